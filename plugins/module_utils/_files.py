@@ -63,11 +63,11 @@ def read_state(path: str, host: Optional[Host] = None) -> Optional[Dict[str, Any
     except ValueError:
         state = None
     if not isinstance(state, dict) or "format" not in state:
-        raise StateError("{0} is damaged. Restore it from a backup, or move it away.".format(path))
+        raise StateError(f"{path} is damaged. Restore it from a backup, or move it away.")
     if state["format"] != STATE_FORMAT:
         raise StateError(
-            "{0} has format {1}, and this release reads {2}. Use the release of the collection that wrote it, "
-            "or a later one.".format(path, state["format"], STATE_FORMAT)
+            f"{path} has format {state['format']}, and this release reads {STATE_FORMAT}. Use the release of the "
+            "collection that wrote it, or a later one."
         )
     return state
 

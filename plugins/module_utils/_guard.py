@@ -59,7 +59,7 @@ def _plain(address: str) -> str:
     try:
         found = ipaddress.ip_address(re.sub(r"[/%].*", "", address.strip()))
     except ValueError:
-        raise GuardError("{0!r} is not an IP address. Give one such as 10.0.0.1.".format(address)) from None
+        raise GuardError(f"{address!r} is not an IP address. Give one such as 10.0.0.1.") from None
     return str(getattr(found, "ipv4_mapped", None) or found)
 
 
@@ -96,23 +96,21 @@ def management_paths(address: Optional[str] = None, peers: Sequence[str] = ()) -
             asked = [peer for peer in asked if not watch.interface_of(peer)]
             paths.append({"address": each, "peers": _answering(each, interface, asked)})
     if peers and not any(path["peers"] for path in paths):
-        raise GuardError("None of the peers answers now: {0}. Name a host that is up.".format(", ".join(peers)))
+        raise GuardError(f"None of the peers answers now: {', '.join(peers)}. Name a host that is up.")
     return paths
 
 
 def _systemctl(*words: str) -> None:
     done = run(["systemctl", *words], 120)
     if done.rc:
-        raise GuardError("systemctl {0} failed: {1}".format(" ".join(words), done.err.strip()))
+        raise GuardError(f"systemctl {' '.join(words)} failed: {done.err.strip()}")
 
 
 def _stop_watching() -> None:
     """A restore that has begun must finish."""
     restoring = (read_state(watch.ARMED) or {}).get("attempts")
     if restoring and run(["systemctl", "is-active", watch.SERVICE]).rc == 0:
-        raise GuardError(
-            "The guard is restoring the previous stack. Wait for {0} to end, then run again.".format(watch.SERVICE)
-        )
+        raise GuardError(f"The guard is restoring the previous stack. Wait for {watch.SERVICE} to end, then run again.")
     run(["systemctl", "stop", watch.TIMER, watch.SERVICE], 120)
 
 
@@ -125,9 +123,9 @@ def plan(
 ) -> Record:
     """What `arm` would store. It changes nothing."""
     if timeout < MIN_TIMEOUT:
-        raise GuardError("timeout is {0}. Give at least {1} seconds.".format(timeout, MIN_TIMEOUT))
+        raise GuardError(f"timeout is {timeout}. Give at least {MIN_TIMEOUT} seconds.")
     if not restore or not (os.path.isabs(restore[0]) and os.path.isfile(restore[0]) and os.access(restore[0], os.X_OK)):
-        raise GuardError("restore is {0!r}. It must start with the full path of a program.".format(list(restore)))
+        raise GuardError(f"restore is {list(restore)!r}. It must start with the full path of a program.")
     if not os.path.isdir("/run/systemd/system"):
         raise GuardError("The guard needs a running systemd. For an image or a chroot, set ib_activate: false.")
     if not which("ip"):
@@ -137,7 +135,7 @@ def plan(
         raise GuardError("No management path was found. Set ib_management_address to an address of this host.")
     broken = watch.fault([dict(path, peers=[]) for path in paths])
     if broken:
-        raise GuardError("The management path is broken before any change: {0}. Mend it first.".format(broken))
+        raise GuardError(f"The management path is broken before any change: {broken}. Mend it first.")
     return {"restore": list(restore), "reboot": reboot, "timeout": timeout, "paths": paths, "attempts": 0}
 
 

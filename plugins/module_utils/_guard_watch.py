@@ -105,11 +105,11 @@ def fault(paths: List[Record]) -> Optional[str]:
         address, peers = path["address"], path["peers"]
         interface = interface_of(address)
         if interface is None:
-            return "no interface has the address {0}".format(address)
+            return f"no interface has the address {address}"
         if "LOWER_UP" not in call(["ip", "-o", "link", "show", "dev", interface])[1]:
-            return "{0} ({1}) has no link".format(interface, address)
+            return f"{interface} ({address}) has no link"
         if peers and not any(answers(address, peer, interface) for peer in peers):
-            return "no answer from {0} to {1}".format(" or ".join(peers), address)
+            return f"no answer from {' or '.join(peers)} to {address}"
     return None
 
 
@@ -138,7 +138,7 @@ def watch(state: Record) -> Optional[str]:
             found = fault(state["paths"])
             if bool(found) != dead:
                 dead, same_since = bool(found), now
-                _log("management path: {0}".format(found or "works"))
+                _log(f"management path: {found or 'works'}")
             # A path that comes and goes lets the administrator in.
             if now - same_since >= timeout or (not found and now - free_since >= 4 * timeout):
                 return found
@@ -166,7 +166,7 @@ def save(path: str, state: Record) -> None:
 
 
 def record(outcome: str, detail: str) -> None:
-    _log("{0}: {1}".format(outcome, detail))
+    _log(f"{outcome}: {detail}")
     save(LAST, {"outcome": outcome, "detail": detail, "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())})
 
 
@@ -205,7 +205,7 @@ def restore(state: Record, reason: str) -> None:
         record("nothing-to-restore", reason)
     elif code not in (0, NEEDS_REBOOT, NOTHING_TO_RESTORE):
         tail = " | ".join(said.strip().splitlines()[-10:])
-        record("restore-failed", "{0}; {1} gave {2}: {3}".format(reason, state["restore"][0], code, tail))
+        record("restore-failed", f"{reason}; {state['restore'][0]} gave {code}: {tail}")
     elif _returns(state):
         record("restored-reboot-due" if code == NEEDS_REBOOT else "restored", reason)
     else:
@@ -221,7 +221,7 @@ def main() -> None:
     if state is None or state.get("format") != 1:
         return
     if state["attempts"] >= MAX_ATTEMPTS:
-        record("restore-failed", "{0}; the restore was interrupted twice".format(state["reason"]))
+        record("restore-failed", f"{state['reason']}; the restore was interrupted twice")
         remove()
         return
     reason = state["reason"] if state["attempts"] else watch(state)

@@ -8,7 +8,12 @@ import shutil
 import subprocess
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
-Result = NamedTuple("Result", [("rc", int), ("out", str), ("err", str)])
+
+class Result(NamedTuple):
+    rc: int
+    out: str
+    err: str
+
 
 TIMED_OUT = 124
 NOT_FOUND = 127
@@ -47,9 +52,9 @@ def run(
             check=False,
         )
     except subprocess.TimeoutExpired as late:
-        return Result(TIMED_OUT, _text(late.stdout), "{0}: no answer in {1} s".format(argv[0], timeout))
+        return Result(TIMED_OUT, _text(late.stdout), f"{argv[0]}: no answer in {timeout} s")
     except OSError as error:
-        return Result(NOT_FOUND, "", "{0}: {1}".format(argv[0], error.strerror))
+        return Result(NOT_FOUND, "", f"{argv[0]}: {error.strerror}")
     return Result(done.returncode, _text(done.stdout), _text(done.stderr))
 
 
@@ -149,5 +154,5 @@ class Host:
     def run(self, argv: Sequence[str], timeout: Optional[float] = 60) -> Result:
         """Ask a program about this host. A copy of a host runs nothing."""
         if not self.live:
-            return Result(NOT_FOUND, "", "{0}: not run, the root is {1}".format(argv[0], self.root))
+            return Result(NOT_FOUND, "", f"{argv[0]}: not run, the root is {self.root}")
         return run(argv, timeout)

@@ -42,7 +42,7 @@ def _acquire(descriptor: int, path: str, timeout: float) -> None:
         except BlockingIOError:
             if time.monotonic() >= deadline:
                 raise LockTimeout(
-                    "Another run has been changing this host for over {0:.0f} s (it holds {1}). "
-                    "Let it finish, then run again.".format(timeout, path)
+                    f"Another run has been changing this host for over {timeout:.0f} s (it holds {path}). Let it "
+                    "finish, then run again."
                 ) from None
             time.sleep(0.2)

@@ -11,7 +11,12 @@ from ._host import NOT_FOUND, Result, run
 
 Manager = Dict[str, Any]
 Runner = Callable[[Sequence[str], float], Result]
-Answer = NamedTuple("Answer", [("alive", Optional[bool]), ("reason", Optional[str])])
+
+
+class Answer(NamedTuple):
+    alive: Optional[bool]
+    reason: Optional[str]
+
 
 STATES = ("inactive", "discovering", "standby", "master")
 TIMEOUT = 6.0
@@ -51,7 +56,7 @@ def master(device: str, port: int, timeout: float = TIMEOUT, runner: Runner = ru
         return Answer(None, "saquery is not installed (package infiniband-diags)")
     # saquery fails in the same words on a port that it cannot open and on one that no manager has ever reached.
     if _could_not_ask(asked) and _could_not_ask(runner(_command("sminfo", device, port), timeout)):
-        return Answer(None, "saquery cannot open {0} port {1}: it needs ib_umad and root".format(device, port))
+        return Answer(None, f"saquery cannot open {device} port {port}: it needs ib_umad and root")
     return Answer(False, None)
 
 
@@ -82,8 +87,8 @@ def by_port(devices: List[Dict[str, Any]]) -> Dict[str, Optional[List[Manager]]]
 
 
 def describe(manager: Manager) -> str:
-    name = " ({0})".format(manager["description"]) if manager.get("description") else ""
-    return "{state} {guid}{0} at LID {lid}, priority {priority}".format(name, **manager)
+    name = f" ({manager['description']})" if manager.get("description") else ""
+    return f"{manager['state']} {manager['guid']}{name} at LID {manager['lid']}, priority {manager['priority']}"
 
 
 def parse_records(text: str) -> List[Manager]:
@@ -105,7 +110,7 @@ def parse_sminfo(text: str) -> Optional[Manager]:
 
 def _manager(lid: str, guid: str, priority: str, state: str) -> Manager:
     return {
-        "guid": "0x{0:016x}".format(int(guid, 16)),
+        "guid": f"0x{int(guid, 16):016x}",
         "lid": int(lid),
         "priority": int(priority),
         "state": dict(enumerate(STATES)).get(int(state), "inactive"),

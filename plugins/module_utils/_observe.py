@@ -28,7 +28,7 @@ def files(host: Host, patterns: List[str]) -> Dict[str, Record]:
         for path in host.glob(pattern) if re.search(r"[*?\[]", pattern) else [pattern]:
             status = host.stat(path)
             if status and stat.S_ISREG(status.st_mode):
-                found[path] = {"content": host.read(path), "mode": "{0:04o}".format(stat.S_IMODE(status.st_mode))}
+                found[path] = {"content": host.read(path), "mode": f"{stat.S_IMODE(status.st_mode):04o}"}
     return found
 
 
@@ -41,7 +41,7 @@ def units(host: Host, names: List[str], systemd: bool) -> Dict[str, Record]:
     answer = host.run(["systemctl", "show", "--property=" + _PROPERTIES, "--", *names])
     blocks = answer.out.strip().split("\n\n")
     if answer.rc != 0 or len(blocks) != len(names):
-        raise OSError("systemctl show {0} failed: {1}".format(" ".join(names), answer.err.strip()))
+        raise OSError(f"systemctl show {' '.join(names)} failed: {answer.err.strip()}")
     return {name: _unit(dict(re.findall(r"^(\w+)=(.*)$", block, re.M))) for name, block in zip(names, blocks)}
 
 

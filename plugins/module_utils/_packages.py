@@ -73,6 +73,4 @@ def _run(argv: List[str], timeout: Optional[float] = None) -> Result:
 
 def _error(verb: str, names: List[str], answer: Result, remedy: str) -> PackageError:
     tail = "\n".join((answer.out + answer.err).strip().splitlines()[-12:])
-    return PackageError(
-        "Could not {0} {1} (exit code {2}). {3}\n{4}".format(verb, ", ".join(names), answer.rc, remedy, tail)
-    )
+    return PackageError(f"Could not {verb} {', '.join(names)} (exit code {answer.rc}). {remedy}\n{tail}")

@@ -20,7 +20,7 @@ def wait(host: Host, devices: List[str], count: int, ports: List[str], interface
     while True:
         active = _active_ports(host, devices)
         pause = POLL_SECONDS
-        carriers = [host.value("/sys/class/net/{0}/carrier".format(name)) for name in interfaces]
+        carriers = [host.value(f"/sys/class/net/{name}/carrier") for name in interfaces]
         if _enough(list(active), count, ports) and all(carrier == "1" for carrier in carriers):
             answers = ask_managers(host, active)
             if _enough([name for name, answer in answers.items() if answer["answers"] is not False], count, ports):
@@ -41,7 +41,7 @@ def _active_ports(host: Host, devices: List[str]) -> Dict[str, Dict[str, Any]]:
     found = {}
     for device in devices:
         for number in numbered(host.listdir(CLASS + device + "/ports")):
-            folder = "{0}{1}/ports/{2}/".format(CLASS, device, number)
+            folder = f"{CLASS}{device}/ports/{number}/"
             state = label(host.value(folder + "state")) or ""
             if state.startswith("ACTIVE") and host.value(folder + "link_layer") != "Ethernet":
                 found[port_name(device, int(number))] = {"device": device, "number": int(number)}

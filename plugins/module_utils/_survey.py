@@ -17,8 +17,13 @@ NODES_CHECKED = re.compile(r"^## Summary: (\d+) nodes checked", re.M)
 NO_ANSWER = re.compile(r"query failed on (.*), Lid (\d+)")
 MOST_NAMED = 3
 
+
 # One run of ibqueryerrors. It lists only the ports that have errors. `silent` names the nodes that did not answer.
-Scan = NamedTuple("Scan", [("started", float), ("rows", List[Record]), ("nodes", int), ("silent", Set[str])])
+class Scan(NamedTuple):
+    started: float
+    rows: List[Record]
+    nodes: int
+    silent: Set[str]
 
 
 def survey(ports: List[Record], known_managers: List[Record], interval: float, timeout: float) -> List[Record]:
@@ -67,8 +72,8 @@ def _watch(record: Record, first: Scan, interval: float, timeout: float) -> Opti
     after = {port: row for scan in scans[1:] for port, row in _by_port(scan).items() if not missed or port in before}
     unread = sorted(node for node in first.silent | second.silent if sum(node not in s.silent for s in scans) < 2)
     if unread:
-        more = " and {0} more".format(len(unread) - MOST_NAMED) if len(unread) > MOST_NAMED else ""
-        record["problems"]["counters"] = "no answer from {0}{1}".format(", ".join(unread[:MOST_NAMED]), more)
+        more = f" and {len(unread) - MOST_NAMED} more" if len(unread) > MOST_NAMED else ""
+        record["problems"]["counters"] = f"no answer from {', '.join(unread[:MOST_NAMED])}{more}"
     seconds = round(scans[-1].started - first.started, 1)
     return {"seconds": seconds, "before": list(before.values()), "after": list(after.values())}
 
@@ -83,9 +88,9 @@ def _tool(program: str, record: Record, arguments: List[str], timeout: float) ->
 
 def _complaint(program: str, result: Result) -> str:
     if result.rc == NOT_FOUND:
-        return "{0} is not installed (package infiniband-diags)".format(program)
+        return f"{program} is not installed (package infiniband-diags)"
     lines = (result.out[-2000:] + "\n" + result.err).strip().splitlines()
-    return "{0} ended with status {1}: {2}".format(program, result.rc, re.sub(r"\[\d+\] ", "", "".join(lines[-1:])))
+    return f"{program} ended with status {result.rc}: " + re.sub(r"\[\d+\] ", "", "".join(lines[-1:]))
 
 
 def _ask_managers(record: Record, known: List[Record]) -> Optional[List[Record]]:
@@ -115,7 +120,7 @@ def _scan(record: Record, timeout: float, not_before: float = 0.0) -> Optional[S
         record["problems"]["counters"] = _complaint("ibqueryerrors", answer)
         return None
     # An aggregation node has no cable.
-    silent = {'"{0}" (LID {1})'.format(*n) for n in NO_ANSWER.findall(answer.err) if "Aggregation Node" not in n[0]}
+    silent = {f'"{n[0]}" (LID {n[1]})' for n in NO_ANSWER.findall(answer.err) if "Aggregation Node" not in n[0]}
     return Scan(started, parse_errors(answer.out), int(summary.group(1)), silent)
 
 
@@ -124,5 +129,5 @@ def parse_errors(text: str) -> List[Record]:
     for guid, port, rest in ERROR_ROW.findall(text):
         counters = {name: int(value) for name, value in re.findall(r"\[(\w+) == (\d+)", rest) if name in SYSFS_NAMES}
         if counters:
-            rows.append({"guid": "0x{0:016x}".format(int(guid, 16)), "port": int(port), "counters": counters})
+            rows.append({"guid": f"0x{int(guid, 16):016x}", "port": int(port), "counters": counters})
     return rows

@@ -32,7 +32,7 @@ _NOISE = re.compile(r"^\s*$|^\s*-{5}|^\s*\*|local address|remote address|GID:")
 
 
 def _port_folder(device: str, port: int) -> str:
-    return "/sys/class/infiniband/{0}/ports/{1}/".format(device, port)
+    return f"/sys/class/infiniband/{device}/ports/{port}/"
 
 
 def roce_address(host: Host, device: str, port: int) -> Tuple[Optional[int], Optional[str]]:
@@ -41,8 +41,8 @@ def roce_address(host: Host, device: str, port: int) -> Tuple[Optional[int], Opt
     if host.value(folder + "link_layer") != "Ethernet":
         return None, None
     for index in sorted(int(name) for name in host.listdir(folder + "gids")):
-        gid = host.value("{0}gids/{1}".format(folder, index)) or ""
-        if gid.startswith("0000:" * 5 + "ffff") and "v2" in (host.value(folder + "gid_attrs/types/%d" % index) or ""):
+        gid = host.value(f"{folder}gids/{index}") or ""
+        if gid.startswith("0000:" * 5 + "ffff") and "v2" in (host.value(f"{folder}gid_attrs/types/{index}") or ""):
             return index, str(ipaddress.IPv6Address(gid).ipv4_mapped)
     return 0, None
 
@@ -65,11 +65,11 @@ def counters(host: Host, ports: List[List[Any]]) -> Optional[Record]:
 def _lacks(test: str, user: str) -> Optional[str]:
     for program in (PROGRAMS[test], "timeout") + (("runuser",) if os.geteuid() == 0 else ()):
         if not which(program):
-            return "{0} is not installed".format(program)
+            return f"{program} is not installed"
     try:
         pwd.getpwnam(user)
     except KeyError:
-        return "there is no user {0}".format(user)
+        return f"there is no user {user}"
     return None
 
 
@@ -97,12 +97,12 @@ def _last_words(text: str) -> str:
 
 def _listens(host: Host, tcp_port: int) -> bool:
     tables = (host.read("/proc/net/tcp") or "") + (host.read("/proc/net/tcp6") or "")
-    return bool(re.search(r":{0:04X} 0+:0000 0A ".format(tcp_port), tables))
+    return bool(re.search(rf":{tcp_port:04X} 0+:0000 0A ", tables))
 
 
 def _birth(host: Host, pid: int) -> Optional[str]:
     """When the process started, which tells it from a later one with the same id."""
-    fields = (host.read("/proc/{0}/stat".format(pid)) or "").rpartition(")")[2].split()
+    fields = (host.read(f"/proc/{pid}/stat") or "").rpartition(")")[2].split()
     return fields[19] if fields else None
 
 
@@ -184,7 +184,7 @@ def judge(job: Record, status: int, output: str, timeout: float) -> Record:
         if found and int(found.group(2)) >= PINGS - 1:
             return dict(result, outcome="passed")
         if found:
-            text = "{0} of {1} pings of {2} bytes came back".format(found.group(2), found.group(1), job["mtu"])
+            text = f"{found.group(2)} of {found.group(1)} pings of {job['mtu']} bytes came back"
             return dict(result, detail=text)
     elif job["test"] == "pingpong":
         if status == 0 and re.search(r"^\d+ iters in ", output, re.M):
@@ -195,16 +195,16 @@ def judge(job: Record, status: int, output: str, timeout: float) -> Record:
             # perftest prints 0.00 for writes that did complete when it cannot time the processor's clock.
             return dict(result, outcome="passed", gbps=float(found.group(1)) or None)
     if status in KILLED:
-        return dict(result, detail="it hung, and was stopped after {0:g} s".format(timeout))
-    detail = _last_words(output) or "it ended with status {0} and no result".format(status)
+        return dict(result, detail=f"it hung, and was stopped after {timeout:g} s")
+    detail = _last_words(output) or f"it ended with status {status} and no result"
     return dict(result, detail=detail, fault="client" if OWN_FAULT.search(output) else None)
 
 
 def confirm(job: Record, result: Record, moved: Record) -> Record:
     """Whether the port counted at least what the test must have sent and received."""
-    text = "the port sent {sent} and received {received} {unit}".format(**moved)
+    text = f"the port sent {moved['sent']} and received {moved['received']} {moved['unit']}"
     if result["outcome"] != "passed":
-        return {} if result.get("fault") else {"detail": "{0}; {1}".format(result["detail"], text)}
+        return {} if result.get("fault") else {"detail": f"{result['detail']}; {text}"}
     if job["test"] == "ping":
         packets, size, answered = PINGS - 1, job["mtu"], True
     else:
@@ -218,5 +218,5 @@ def confirm(job: Record, result: Record, moved: Record) -> Record:
         "counted": False,
         "outcome": "detour",
         "fault": "client" if moved["sent"] < least else "server",
-        "detail": "it passed, but {0}, where at least {1} were due".format(text, least),
+        "detail": f"it passed, but {text}, where at least {least} were due",
     }

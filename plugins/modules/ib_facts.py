@@ -88,8 +88,10 @@ def main() -> None:
     host = Host(root or "/")
     if not root or not (host.live or host.isdir("/sys") or host.isdir("/sos_commands")):
         module.fail_json(
-            msg="root is {0!r}, which is no folder that holds sys/. Unpack the archive and give the folder "
-            "that sys/ is in.".format(root)
+            msg=(
+                f"root is {root!r}, which is no folder that holds sys/. Unpack the archive and give the folder that "
+                "sys/ is in."
+            )
         )
     module.exit_json(changed=False, ansible_facts={"infiniband": sosreport.read(host)})
 

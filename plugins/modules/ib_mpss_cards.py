@@ -65,7 +65,7 @@ def act(step: str, module: AnsibleModule) -> None:
     if step == "restart":
         users = cards.users(Host())
         if users:
-            raise Failure("The cards were not restarted: {0}. Run again when it has ended.".format("; ".join(users)))
+            raise Failure(f"The cards were not restarted: {'; '.join(users)}. Run again when it has ended.")
         cards.stop(shell)
     cards.start(shell, module.params["micctrl"], module.params["timeout"])
 

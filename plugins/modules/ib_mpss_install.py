@@ -166,7 +166,7 @@ def main() -> None:
     except (Failure, LockTimeout, StateError, OSError) as error:
         module.fail_json(msg=str(error))
     for notice in result.pop("notices"):
-        module.warn("{0}: {1}".format(install.system["hostname"], notice))
+        module.warn(f"{install.system['hostname']}: {notice}")
     listing = "".join(name + "\n" for name in result["removed"])
     diff = {"before_header": "packages", "after_header": "packages", "before": listing, "after": ""}
     module.exit_json(changed=True, diff=diff, **result)

@@ -71,7 +71,7 @@ if TYPE_CHECKING:
 
 
 def probe(role: str, host: Host, known: Dict[str, Any], options: Dict[str, Any]) -> Any:
-    return importlib.import_module("{0}._probes.{1}".format(_observe.__package__, role)).probe(host, known, options)
+    return importlib.import_module(f"{_observe.__package__}._probes.{role}").probe(host, known, options)
 
 
 def observe(host: Host, request: Dict[str, Any]) -> Dict[str, Any]:
@@ -107,7 +107,7 @@ def main() -> None:
     try:
         observation = observe(Host(), module.params["request"])
     except (OSError, StateError) as error:
-        module.fail_json(msg="Could not read the host: {0}".format(error))
+        module.fail_json(msg=f"Could not read the host: {error}")
     # As one string it passes Ansible's walks over a result, here and on the controller, in one step.
     module.exit_json(changed=False, observation=json.dumps(observation))
 

@@ -67,7 +67,7 @@ def main() -> None:
     names, present = module.params["name"], module.params["state"] == "present"
     for name in names:
         if not re.fullmatch(r"\w[\w.+~-]*", name):
-            module.fail_json(msg="name holds {0!r}, which is no package name.".format(name))
+            module.fail_json(msg=f"name holds {name!r}, which is no package name.")
     manager = describe(Host())["package_manager"]
     if manager is None:
         module.fail_json(msg="This host lacks its family's package manager (apt, dnf, yum or zypper).")

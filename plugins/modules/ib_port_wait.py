@@ -63,7 +63,7 @@ def main() -> None:
     )
     expected, advice = module.params["partitions"], module.params["advice"]
     found = ports.wait(Host(), expected, module.params["timeout"])
-    waiting = ", ".join("{name} is {state}".format(**port) for port in ports.unmanaged(found))
+    waiting = ", ".join(f"{port['name']} is {port['state']}" for port in ports.unmanaged(found))
     if waiting:
         message = "No subnet manager has configured this host (no-subnet-manager): the link is up, but {0}. {1}"
         module.fail_json(msg=message.format(waiting, advice.get("manager", "")).strip())

@@ -101,7 +101,7 @@ def act(params: Dict[str, Any]) -> Dict[str, Any]:
     if step == "resume":
         return {"changed": slurm.resume(name), "node": slurm.node(name)}
     busy = slurm.wait(name, params["seconds"])
-    message = "{0} is still in use ({1}). Wait and run again, or raise ib_rollout_job_timeout.".format(name, busy)
+    message = f"{name} is still in use ({busy}). Wait and run again, or raise ib_rollout_job_timeout."
     return {"busy": bool(busy), "msg": message if busy else ""}
 
 

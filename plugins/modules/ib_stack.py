@@ -309,7 +309,7 @@ def main() -> None:
     except (Failure, GuardError, LockTimeout, StateError, OSError) as error:
         module.fail_json(msg=str(error))
     for notice in job.notices:
-        module.warn("{0}: {1}".format(job.system["hostname"], notice))
+        module.warn(f"{job.system['hostname']}: {notice}")
     module.exit_json(**result)
 
 

@@ -61,8 +61,10 @@ def main() -> None:
     problems = proof.problems(host, kernel, stack, needed)
     if problems:
         module.fail_json(
-            msg="Do not reboot: {0}. Run the role ofed with the media and ofed_allow_switch to build the modules, or "
-            "make another kernel the default.".format("; ".join(problems)),
+            msg=(
+                f"Do not reboot: {'; '.join(problems)}. Run the role ofed with the media and ofed_allow_switch to "
+                "build the modules, or make another kernel the default."
+            ),
             kernel=kernel,
             stack=stack,
             problems=problems,

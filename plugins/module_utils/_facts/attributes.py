@@ -42,7 +42,7 @@ def guid(text: Optional[str]) -> Optional[str]:
 
 
 def key(number: Optional[int]) -> Optional[str]:
-    return None if number is None or not 0 <= number <= 0xFFFF else "0x{0:04x}".format(number)
+    return None if number is None or not 0 <= number <= 0xFFFF else f"0x{number:04x}"
 
 
 def link_name(host: Host, path: str) -> Optional[str]:
@@ -69,4 +69,4 @@ def natural(name: str) -> List[Any]:
 
 
 def port_name(device: str, number: int) -> str:
-    return "{0} port {1}".format(device, number)
+    return f"{device} port {number}"

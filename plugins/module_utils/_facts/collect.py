@@ -67,7 +67,7 @@ def _device_nodes(host: Host) -> Optional[List[Record]]:
     for name in sorted(host.listdir("/dev/infiniband"), key=natural):
         status = host.stat("/dev/infiniband/" + name)
         if status and not stat.S_ISDIR(status.st_mode):
-            mode = "{0:04o}".format(stat.S_IMODE(status.st_mode))
+            mode = f"{stat.S_IMODE(status.st_mode):04o}"
             nodes.append({"name": name, "mode": mode, "uid": status.st_uid, "gid": status.st_gid})
     return nodes
 

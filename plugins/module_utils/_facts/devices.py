@@ -85,8 +85,8 @@ def _character_devices(host: Host, name: str) -> Nodes:
     """The names of a device's umad, issm and uverbs nodes, by family and port."""
     found: Nodes = {}
     for subsystem in ("infiniband_mad", "infiniband_verbs"):
-        beside = host.glob("{0}{1}/device/{2}/*".format(CLASS, name, subsystem))
-        for path in beside or host.glob("/sys/class/{0}/*[0-9]".format(subsystem)):
+        beside = host.glob(f"{CLASS}{name}/device/{subsystem}/*")
+        for path in beside or host.glob(f"/sys/class/{subsystem}/*[0-9]"):
             if host.value(path + "/ibdev") == name:
                 node = path.rpartition("/")[2]
                 found[node.rstrip("0123456789"), integer(host.value(path + "/port"))] = node
@@ -94,7 +94,7 @@ def _character_devices(host: Host, name: str) -> Nodes:
 
 
 def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes) -> Dict[str, Any]:
-    folder = "{0}{1}/ports/{2}/".format(CLASS, device, number)
+    folder = f"{CLASS}{device}/ports/{number}/"
     link_layer = host.value(folder + "link_layer")
     kind = kind or kind_of_link(link_layer)
     gid = host.value(folder + "gids/0")

@@ -46,7 +46,7 @@ def _mounts(host: Host, modules: Modules, ipoib_addresses: List[str]) -> List[Re
         else:
             continue
         point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), point)
-        found.append(_holder("mount", point, "{0} mount of {1} over {2}".format(filesystem, source, transport)))
+        found.append(_holder("mount", point, f"{filesystem} mount of {source} over {transport}"))
     return found
 
 
@@ -104,6 +104,6 @@ def _processes(host: Host, modules: Modules) -> List[Record]:
         if nodes:
             job = re.search(r"/job_(\w+)", host.read(folder + "/cgroup") or "")
             name = host.value(folder + "/comm") or pid
-            detail = "has {0} open".format(", ".join(nodes))
+            detail = f"has {', '.join(nodes)} open"
             found.append(_holder("process", name, detail, int(pid), job.group(1) if job else None))
     return found

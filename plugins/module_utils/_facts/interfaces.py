@@ -76,7 +76,7 @@ def interface(host: Host, name: str) -> Record:
 
 def ip_setting(host: Host, name: str, setting: str) -> Optional[int]:
     """The kernel uses the greater of the interface's value and that of "all"."""
-    values = [integer(host.value("/proc/sys/net/ipv4/conf/{0}/{1}".format(each, setting))) for each in (name, "all")]
+    values = [integer(host.value(f"/proc/sys/net/ipv4/conf/{each}/{setting}")) for each in (name, "all")]
     return None if values[0] is None else max(value or 0 for value in values)
 
 

@@ -26,7 +26,7 @@ def addresses() -> Optional[Dict[int, List[str]]]:
         family, length, index = struct.unpack("=BBxxI", head)
         packed = attributes.get(IFA_LOCAL) or attributes.get(IFA_ADDRESS)
         if packed and family in (socket.AF_INET, socket.AF_INET6):
-            found.setdefault(index, []).append("{0}/{1}".format(socket.inet_ntop(family, packed), length))
+            found.setdefault(index, []).append(f"{socket.inet_ntop(family, packed)}/{length}")
     return found
 
 
@@ -49,7 +49,7 @@ def rule_sources() -> Optional[List[str]]:
     if messages is None:
         return None
     return [
-        "{0}/{1}".format(socket.inet_ntoa(attributes[FRA_SRC]), head[2])
+        f"{socket.inet_ntoa(attributes[FRA_SRC])}/{head[2]}"
         for head, attributes in messages
         if head[0] == socket.AF_INET and FRA_SRC in attributes
     ]

@@ -32,7 +32,7 @@ def collect(host: Host) -> Dict[str, List[Record]]:
         for path in (path for pattern in patterns for path in host.glob(pattern) if not BACKUP.match(path)):
             # A drop-in can override anything, so such a file says nothing for certain.
             # That of the ipoib role holds none of these settings.
-            drop_ins = "/etc/systemd/network/{0}.d".format(path.rpartition("/")[2])
+            drop_ins = f"/etc/systemd/network/{path.rpartition('/')[2]}.d"
             if reader is _networkd and set(host.listdir(drop_ins)) - {"ibstack.conf"}:
                 continue
             for name, profile in reader(path, (host.read(path) or "").lstrip("\ufeff").replace("\r", "")):

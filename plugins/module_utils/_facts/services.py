@@ -34,17 +34,17 @@ def _processes(host: Host) -> Optional[Dict[str, str]]:
 
 
 def _name(host: Host, pid: str) -> Optional[str]:
-    name = host.value("/proc/{0}/comm".format(pid))
+    name = host.value(f"/proc/{pid}/comm")
     if name or host.live:
         return name
-    found = re.match(r"Name:\s*(.+)", host.read("/proc/{0}/status".format(pid)) or "")
+    found = re.match(r"Name:\s*(.+)", host.read(f"/proc/{pid}/status") or "")
     return found.group(1) if found else None
 
 
 def _slurmd(host: Host, pid: Optional[str]) -> Optional[Record]:
     if pid is None:
         return None
-    limit = re.search(r"^Max locked memory\s+(\S+)", host.read("/proc/{0}/limits".format(pid)) or "", re.M)
+    limit = re.search(r"^Max locked memory\s+(\S+)", host.read(f"/proc/{pid}/limits") or "", re.M)
     memory = re.search(r"^MemTotal:\s+([0-9]+) kB", host.read("/proc/meminfo") or "", re.M)
     soft = limit.group(1) if limit else None
     return {

@@ -102,11 +102,11 @@ def _port(host: Host, device: str, number: int, fields: Dict[str, str], kind: Op
         guid=_guid(fields.get("Port GUID")),
     )
     status = dict(_blocks(r"^Infiniband device ('.+' port \d+) status:$", _output(host, "infiniband/ibstatus")))
-    rate = _fields(status.get("'{0}' port {1}".format(device, number), "")).get("rate")
+    rate = _fields(status.get(f"'{device}' port {number}", "")).get("rate")
     if rate:
         port.update(devices.rate(rate, port["kind"]))
 
-    options = "_-C_{0}_-P_{1}".format(device, number)
+    options = f"_-C_{device}_-P_{number}"
     for name, value in re.findall(r"^(\w+):\.+([0-9]+)$", _output(host, "infiniband/perfquery" + options), re.M):
         if name in SYSFS_NAMES:
             port["counters"][SYSFS_NAMES[name]] = int(value)

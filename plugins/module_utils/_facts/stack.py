@@ -75,7 +75,7 @@ def _origin(name: str, modules: Dict[str, loaded.Loaded]) -> str:
 def _difference(host: Host, name: str, modules: Dict[str, loaded.Loaded], tree: Tree) -> Optional[str]:
     path = tree.path(name)
     if path is None:
-        return "it is loaded, but kernel {0} no longer has it on disk".format(tree.release)
+        return f"it is loaded, but kernel {tree.release} no longer has it on disk"
     in_memory, on_disk = _origin(name, modules), tree.origin(name)
     # Kernels before 3.2 do not mark modules from outside, so a difference in origin needs the file's word too.
     if in_memory == on_disk and name not in ("ib_core", "mlx_compat"):
@@ -83,8 +83,8 @@ def _difference(host: Host, name: str, modules: Dict[str, loaded.Loaded], tree: 
     module = tree.module(name)
     same = loaded.same_build(host, name, module) if module else None
     if in_memory != on_disk and not same:
-        return "the loaded one is the {0} build, and {1} is the {2} build".format(in_memory, path, on_disk)
-    return "{0} is another build than the loaded one".format(path) if same is False else None
+        return f"the loaded one is the {in_memory} build, and {path} is the {on_disk} build"
+    return f"{path} is another build than the loaded one" if same is False else None
 
 
 def _consumers(tree: Tree, modules: Dict[str, loaded.Loaded], installed: Optional[str]) -> List[Record]:

@@ -68,8 +68,8 @@ class Slurm:
             result = self._runner([os.path.join(self._path, program), *arguments], 120)
             if result.rc == NOT_FOUND:
                 raise SlurmError(
-                    "{0} was not found, so nothing can drain this host. Set ib_rollout_slurm_path to its folder, "
-                    "or ib_rollout_scheduler to hooks or none.".format(os.path.join(self._path, program))
+                    f"{os.path.join(self._path, program)} was not found, so nothing can drain this host. Set "
+                    "ib_rollout_slurm_path to its folder, or ib_rollout_scheduler to hooks or none."
                 )
             if not (result.rc and NO_CONTROLLER.search(result.out + result.err)) or time.monotonic() >= deadline:
                 return result
@@ -79,7 +79,7 @@ class Slurm:
         result = self._call(program, *arguments)
         if result.rc:
             said = (result.err + result.out).strip()
-            raise SlurmError("Slurm refused `{0} {1}`: {2}".format(program, " ".join(arguments), said))
+            raise SlurmError(f"Slurm refused `{program} {' '.join(arguments)}`: {said}")
         return result.out
 
     def find(self, names: Sequence[str]) -> Optional[Node]:
@@ -90,17 +90,17 @@ class Slurm:
             if found:
                 return found[0]
             if "not found" not in result.out + result.err:
-                raise SlurmError("Slurm does not answer for {0}: {1}".format(name, (result.err + result.out).strip()))
+                raise SlurmError(f"Slurm does not answer for {name}: {(result.err + result.out).strip()}")
         if runs(self._host, "slurmd"):
             raise SlurmError(
-                "slurmd runs here, but Slurm has no node {0}. Set ib_rollout_slurm_node.".format(" or ".join(names))
+                f"slurmd runs here, but Slurm has no node {' or '.join(names)}. Set ib_rollout_slurm_node."
             )
         return None
 
     def node(self, name: str) -> Node:
         found = self.find([name])
         if not found:
-            raise SlurmError("Slurm no longer has the node {0}.".format(name))
+            raise SlurmError(f"Slurm no longer has the node {name}.")
         return found
 
     def known(self, names: Sequence[str]) -> List[Node]:
@@ -121,7 +121,7 @@ class Slurm:
         """What still uses a drained node; empty when nothing does."""
         node = self.node(name)
         if not node["drained"]:
-            raise SlurmError("Somebody resumed {0} in the middle of its upgrade. Run again.".format(name))
+            raise SlurmError(f"Somebody resumed {name} in the middle of its upgrade. Run again.")
         # A suspended job leaves the node IDLE, and is lost in a reboot all the same.
         jobs = self._must("squeue", "--all", "--noheader", "--nodelist", name, "--format", "%i").split()
         if jobs:
@@ -166,5 +166,5 @@ class Slurm:
         # For a node that has yet to register, Slurm lifts the drain and still reports an error. The state decides.
         answer = self._call("scontrol", "update", "NodeName=" + name, "State=RESUME")
         if self.node(name)["ours"]:
-            raise SlurmError("Slurm keeps {0} out of service after State=RESUME. {1}".format(name, answer.err.strip()))
+            raise SlurmError(f"Slurm keeps {name} out of service after State=RESUME. {answer.err.strip()}")
         return True

@@ -16,10 +16,10 @@ def objection(devices: List[Dict[str, Any]], runner: Runner = run) -> Optional[s
     for port in ports:
         if not port["is_sm"] or port["state"] == "DOWN":
             continue
-        where = "{device} port {number}".format(**port)
+        where = f"{port['device']} port {port['number']}"
         listed = managers(port["device"], port["number"], runner=runner)
         if listed is None:
-            return "it runs a subnet manager on {0}, and cannot ask for another: install infiniband-diags".format(where)
+            return f"it runs a subnet manager on {where}, and cannot ask for another: install infiniband-diags"
         # The master lists a standby for a while after its death, so each must answer for itself.
         answers = (
             manager_at(port["device"], port["number"], other["lid"], runner=runner)
@@ -28,7 +28,7 @@ def objection(devices: List[Dict[str, Any]], runner: Runner = run) -> Optional[s
         )
         if not any(answer and answer["state"] in WORKING and answer["guid"] not in own for answer in answers):
             return (
-                "it runs the last working subnet manager of {0}. "
-                "Add a host to ib_subnet_managers and run site.yml, or mend the standby".format(where)
+                f"it runs the last working subnet manager of {where}. Add a host to ib_subnet_managers and run "
+                "site.yml, or mend the standby"
             )
     return None

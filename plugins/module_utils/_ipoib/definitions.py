@@ -121,7 +121,7 @@ def _keyfiles(host: Host) -> Iterator[Definition]:
         name, parent = _last(keys, "connection.interface-name"), _last(keys, "infiniband.parent")
         pkey = _last(keys, "infiniband.p-key") or "-1"
         if not name and parent and re.fullmatch(r"[0-9]+|0x[0-9a-fA-F]+", pkey):
-            name = "{0}.{1:04x}".format(parent, int(pkey, 16 if "x" in pkey else 10))
+            name = f"{parent}.{int(pkey, 16 if 'x' in pkey else 10):04x}"
         yield _definition(
             "networkmanager",
             path,

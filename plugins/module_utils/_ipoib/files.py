@@ -26,7 +26,7 @@ class Change:
         # A file with our header may be the user's copy of one of ours, so nothing is deleted without a backup.
         self.foreign = self.old is not None and (self.new is None or MARK.encode() not in self.old[:200])
         if "expect" in wish and (self.old or b"").decode("latin-1") != wish["expect"]:
-            raise Failure("{0} changed during this run. Run again.".format(self.path))
+            raise Failure(f"{self.path} changed during this run. Run again.")
 
     def diff(self) -> Dict[str, str]:
         before, after = (None if each is None else each.decode("utf-8", "replace") for each in (self.old, self.new))

@@ -21,7 +21,7 @@ def must(argv: List[str], timeout: float = 120) -> str:
     result = run(argv, timeout)
     if result.rc:
         said = " ".join((result.err or result.out).split())[-600:]
-        raise Failure("`{0}` failed with status {1}: {2}".format(" ".join(argv), result.rc, said))
+        raise Failure(f"`{' '.join(argv)}` failed with status {result.rc}: {said}")
     return result.out
 
 
@@ -38,7 +38,7 @@ def _write(path: str, value: str) -> None:
         with open(path, "wb", buffering=0) as stream:
             stream.write(value.encode() + b"\n")
     except OSError as error:
-        raise Failure("The kernel refused {0!r} for {1}: {2}.".format(value, path, error.strerror)) from error
+        raise Failure(f"The kernel refused {value!r} for {path}: {error.strerror}.") from error
 
 
 def exists(name: str) -> bool:
@@ -98,20 +98,20 @@ def set_mtu(link: Link) -> None:
     now = _read(NET + name + "/mtu")
     if result.rc:
         raise Failure(
-            "{0}: the port is the limit. The driver refuses MTU {1} in {2} mode ({3}), and it is {4} now. "
-            "Lower mtu in ipoib_interfaces.".format(name, mtu, link["mode"], result.err.strip(), now)
+            f"{name}: the port is the limit. The driver refuses MTU {mtu} in {link['mode']} mode "
+            f"({result.err.strip()}), and it is {now} now. Lower mtu in ipoib_interfaces."
         )
     if now != str(mtu) and int(now or 0) in PARTITION_MTUS and _read(NET + name + "/carrier") == "1":
         raise Failure(
-            "{0}: the partition is the limit. The port takes MTU {1}, but the kernel lowered it to {2}, the most that "
-            "the broadcast group of partition {3} allows. Give that partition mtu: 4096 in ib_partitions (mtu=5 on a "
-            "manager that runs elsewhere), or set mtu: {2}.".format(name, mtu, now, _partition(name))
+            f"{name}: the partition is the limit. The port takes MTU {mtu}, but the kernel lowered it to {now}, the "
+            f"most that the broadcast group of partition {_partition(name)} allows. Give that partition mtu: 4096 in "
+            f"ib_partitions (mtu=5 on a manager that runs elsewhere), or set mtu: {now}."
         )
 
 
 def _partition(name: str) -> str:
     digits = "".join((_read(NET + name + "/broadcast") or "").split(":")[8:10])
-    return "0x{0:04x}".format(int(digits or "0", 16) & 0x7FFF)
+    return f"0x{int(digits or '0', 16) & 32767:04x}"
 
 
 def _family(address: str) -> str:

@@ -38,7 +38,7 @@ def read(host: Host, found: Optional[List[Link]] = None) -> Dict[str, Link]:
 
 def _link(host: Host, interface: Link) -> Link:
     name = interface["name"]
-    bonding = "/sys/class/net/{0}/bonding/".format(name)
+    bonding = f"/sys/class/net/{name}/bonding/"
     link = {key: interface[key] for key in ("name", "parent", "master", "mode", "mtu", "up", "carrier")}
     link.update(
         pkey=interface["pkey"] if interface["parent"] else None,
@@ -49,7 +49,7 @@ def _link(host: Host, interface: Link) -> Link:
         leases=[],
         routes=[],
         rules=[],
-        sysctl={key: host.value("/proc/sys/net/ipv4/conf/{0}/{1}".format(name, key)) for key in SYSCTLS},
+        sysctl={key: host.value(f"/proc/sys/net/ipv4/conf/{name}/{key}") for key in SYSCTLS},
     )
     return link
 
@@ -63,7 +63,7 @@ def _add_addresses(links: Dict[int, Link]) -> None:
         family, length, flags, scope, index = struct.unpack("=BBBBI", head)
         packed = attributes.get(netlink.IFA_LOCAL) or attributes.get(netlink.IFA_ADDRESS)
         if index in links and packed and family in FAMILIES and (family == socket.AF_INET or scope < SCOPE_LINK):
-            text = "{0}/{1}".format(socket.inet_ntop(family, packed), length)
+            text = f"{socket.inet_ntop(family, packed)}/{length}"
             links[index]["addresses" if flags & PERMANENT else "leases"].append(text)
 
 
@@ -74,7 +74,7 @@ def _add_routes(links: Dict[int, Link]) -> None:
         if link and family in FAMILIES and protocol in PROTOCOLS_OF_PEOPLE:
             target = attributes.get(RTA_DST) or bytes(4 if family == socket.AF_INET else 16)
             route = {
-                "to": "{0}/{1}".format(socket.inet_ntop(family, target), length),
+                "to": f"{socket.inet_ntop(family, target)}/{length}",
                 "via": socket.inet_ntop(family, attributes[RTA_GATEWAY]) if RTA_GATEWAY in attributes else None,
                 "metric": _number(attributes, RTA_PRIORITY),
                 "table": _number(attributes, RTA_TABLE, table),
@@ -100,14 +100,14 @@ def differences(want: Link, have: Optional[Link]) -> List[str]:
     found = [] if have["up"] else ["it is down"]
     for key in ("mode", "mtu"):
         if want[key] and have[key] and want[key] != have[key]:
-            found.append("its {0} is {1}, not {2}".format(key.replace("mtu", "MTU"), have[key], want[key]))
+            found.append(f"its {key.replace('mtu', 'MTU')} is {have[key]}, not {want[key]}")
     if want["master"] != have["master"]:
-        found.append("its bond is {0}, not {1}".format(have["master"] or "none", want["master"] or "none"))
+        found.append(f"its bond is {have['master'] or 'none'}, not {want['master'] or 'none'}")
     if want["members"]:
         if have["bond_mode"] != "active-backup":
             found.append("it is not an active-backup bond")
         if want["primary"] != have["primary"]:
-            found.append("its primary is {0}, not {1}".format(have["primary"] or "none", want["primary"] or "none"))
+            found.append(f"its primary is {have['primary'] or 'none'}, not {want['primary'] or 'none'}")
     found += ["it lacks the address " + each for each in want["addresses"] if each not in have["addresses"]]
     leased = any(":" not in each for each in have["leases"])
     if want["dhcp"] and have["carrier"] and not leased:
@@ -116,7 +116,7 @@ def differences(want: Link, have: Optional[Link]) -> List[str]:
         found += ["it lacks the route to " + each["to"] for each in want["routes"] if each not in have["routes"]]
     found += ["it lacks the rule for " + each["from"] for each in want["rules"] if each not in have["rules"]]
     found += [
-        "its {0} is {1}, not {2}".format(key, have["sysctl"][key], value)
+        f"its {key} is {have['sysctl'][key]}, not {value}"
         for key, value in sorted(want["sysctl"].items())
         if have["sysctl"][key] not in (value, None)
     ]

@@ -40,8 +40,8 @@ class Transaction:
         for name in self.plan["restart"]:
             if name in self.in_use:
                 raise Failure(
-                    "{0} must go down for this change, but now carries {1}. Nothing was changed. Drain the host, "
-                    "or set ipoib_allow_restart: true.".format(name, "; ".join(self.in_use[name]))
+                    f"{name} must go down for this change, but now carries {'; '.join(self.in_use[name])}. Nothing "
+                    "was changed. Drain the host, or set ipoib_allow_restart: true."
                 )
         for driver in self.drivers.values():
             driver.remember(self.names)
@@ -52,8 +52,8 @@ class Transaction:
             left = self.undo()
             outcome = "The old files and live settings are back."
             if left:
-                outcome = "The old settings are only partly back: {0}.".format("; ".join(left))
-            raise Failure("{0}. {1}".format(str(error).rstrip("."), outcome)) from error
+                outcome = f"The old settings are only partly back: {'; '.join(left)}."
+            raise Failure(f"{str(error).rstrip('.')}. {outcome}") from error
 
     def _forward(self) -> None:
         # `applied` is written last, so that the run after an interrupted one still knows what to take away.
@@ -127,7 +127,7 @@ class Transaction:
     def _enforce(self, link: Link) -> None:
         have = live.read(self.host).get(link["name"])
         if have is None:
-            raise Failure("{0} does not exist".format(link["name"]))
+            raise Failure(f"{link['name']} does not exist")
         kernel.set_mode(link)
         kernel.join(link, have)
         kernel.set_mtu(link)
@@ -149,18 +149,16 @@ class Transaction:
                     kernel.set_sysctl(name, link["sysctl"])
                 if have and not self.driver.daemon:
                     kernel.complete(link, have)  # Routes that waited for a lease.
-                problems += ["{0}: {1}".format(name, each) for each in live.differences(link, have)]
+                problems += [f"{name}: {each}" for each in live.differences(link, have)]
                 if have and not have["carrier"] and name in self.plan["expect_carrier"]:
                     dark.append(name)
                     if self.before.get(name, {}).get("carrier"):
-                        problems.append("{0}: it lost its carrier".format(name))
+                        problems.append(f"{name}: it lost its carrier")
             if not problems and (not dark or waited > CARRIER_WAIT):
                 return
             if problems and waited > self.timeout:
                 raise Failure(
-                    "{0} did not apply the settings in {1:.0f} s. {2}".format(
-                        self.plan["driver"], self.timeout, "; ".join(problems)
-                    )
+                    f"{self.plan['driver']} did not apply the settings in {self.timeout:.0f} s. {'; '.join(problems)}"
                 )
             time.sleep(POLL)
 
@@ -196,7 +194,7 @@ class Transaction:
         while True:
             now = live.read(self.host)
             left = [
-                "{0}: {1}".format(link["name"], each)
+                f"{link['name']}: {each}"
                 for link in self._snapshots()
                 if link["up"]
                 for each in live.differences(link, now.get(link["name"]))

@@ -96,7 +96,7 @@ def _jobs(host: Host) -> List[str]:
             running.add(name)
     if any(host.glob(pattern) for pattern in JOB_FILES):
         running.add("PBS")
-    return ["a job ({0})".format(name) for name in sorted(running)]
+    return [f"a job ({name})" for name in sorted(running)]
 
 
 def _peers(host: Host) -> Dict[str, Set[str]]:
@@ -114,5 +114,5 @@ def _peers(host: Host) -> Dict[str, Set[str]]:
 
 def _address(field: str) -> str:
     words = [int(word, 16) for word in re.findall(".{8}", field.partition(":")[0])]
-    packed = struct.pack("={0}I".format(len(words)), *words)
+    packed = struct.pack(f"={len(words)}I", *words)
     return _plain(socket.inet_ntop(socket.AF_INET if len(words) == 1 else socket.AF_INET6, packed))

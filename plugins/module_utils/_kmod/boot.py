@@ -16,8 +16,12 @@ VALIDATION_OFF = "MokSBStateRT-605dab50-e046-4300-abb6-3dd810dd8b23"
 EFI_VARIABLES = "/sys/firmware/efi/efivars/"
 IMAGE = re.compile(r"(?:^|/)(?:vmlinu[xz]|Image)-([^/\s]+)$")
 
+
 # A menu entry answers to each of its `labels`. It boots a kernel or opens a submenu.
-Entry = NamedTuple("Entry", [("labels", List[str]), ("kernels", List[str]), ("children", List[Any])])
+class Entry(NamedTuple):
+    labels: List[str]
+    kernels: List[str]
+    children: List[Any]
 
 
 def running_kernel(host: Host) -> Optional[str]:
@@ -130,7 +134,7 @@ def secure_boot(host: Host) -> Optional[bool]:
     if not host.isdir("/sys/firmware/efi"):
         return False if host.live else None
     state = host.read_bytes(EFI_VARIABLES + SECURE_BOOT) or host.read_bytes(
-        "/sys/firmware/efi/vars/{0}/data".format(SECURE_BOOT)
+        f"/sys/firmware/efi/vars/{SECURE_BOOT}/data"
     )
     if not state:
         return False if host.listdir(EFI_VARIABLES) else None

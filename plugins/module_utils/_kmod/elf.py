@@ -17,8 +17,19 @@ COMMON_NAME = b"\x06\x03\x55\x04\x03"
 SHN_ABS = 0xFFF1
 VERSION_RECORD = 64
 
-Section = NamedTuple("Section", [("offset", int), ("size", int), ("link", int)])
-Symbol = NamedTuple("Symbol", [("name", str), ("section", int), ("value", int)])
+
+class Section(NamedTuple):
+    offset: int
+    size: int
+    link: int
+
+
+class Symbol(NamedTuple):
+    name: str
+    section: int
+    value: int
+
+
 # A symbol's version is its CRC; None in a kernel built without CONFIG_MODVERSIONS.
 Symbols = Dict[str, Optional[int]]
 
@@ -84,7 +95,7 @@ class Module:
         found.update(self._versions())
         names = self._section("__version_ext_names").decode("utf-8", "replace").split("\0")
         crcs = self._section("__version_ext_crcs")
-        found.update(zip(names, struct.unpack_from("{0}{1}I".format(self._order, len(crcs) // 4), crcs)))
+        found.update(zip(names, struct.unpack_from(f"{self._order}{len(crcs) // 4}I", crcs)))
         return found
 
     def exports(self) -> Symbols:

@@ -30,13 +30,14 @@ def _held(host: Host) -> List[str]:
 
 def enrolled(host: Host, identity: x509.Identity) -> Optional[bool]:
     """None if the kernel's keys cannot be listed, as by a user."""
-    held, mark = _held(host), ": {0}:".format((identity.key_id or identity.serial).hex())
+    held, mark = _held(host), f": {(identity.key_id or identity.serial).hex()}:"
     return any(mark in key + ":" for key in held) if held else None
 
 
 def not_enrolled(certificate: Optional[str]) -> str:
-    return "a key that is not enrolled (mokutil --import {0}, then confirm it at the console at the next boot)".format(
-        certificate or "its certificate"
+    return (
+        f"a key that is not enrolled (mokutil --import {certificate or 'its certificate'}, then confirm it at the "
+        "console at the next boot)"
     )
 
 
@@ -58,4 +59,4 @@ def objection(host: Host, module: Module) -> Optional[str]:
         # With no certificate only the name is left, which is the key's own if it is self-signed.
         held = _held(host)
         rejected = bool(held and module.signer) and not any(str(module.signer) in each for each in held)
-    return "is signed by {0!r}, {1}".format(module.signer or "", not_enrolled(certificate)) if rejected else None
+    return f"is signed by {module.signer or ''!r}, {not_enrolled(certificate)}" if rejected else None

@@ -7,8 +7,13 @@ from typing import Dict, List, NamedTuple, Optional
 from .._host import Host
 from . import elf
 
+
 # `references` counts the modules in `users` and every open file, mount or connection besides.
-Loaded = NamedTuple("Loaded", [("references", int), ("users", List[str]), ("out_of_tree", bool)])
+class Loaded(NamedTuple):
+    references: int
+    users: List[str]
+    out_of_tree: bool
+
 
 _LINE = re.compile(r"^(\S+) \d+ (\S+) (\S+) \S+ \S+(?: \((\S*)\))?", re.M)
 

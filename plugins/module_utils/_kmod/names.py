@@ -54,5 +54,5 @@ def of_a_stack(name: str) -> bool:
 
 def rdma_driver(vendor: Optional[str], device_id: Optional[str]) -> Optional[str]:
     """The module that makes an RDMA device of a PCI function, from its ids as sysfs gives them."""
-    ids = "{0}:{1}".format(vendor, device_id).replace("0x", "")
+    ids = f"{vendor}:{device_id}".replace("0x", "")
     return next((name for name, pattern in _PCI_IDS if re.fullmatch(pattern, ids)), None)

@@ -12,7 +12,7 @@ def problems(host: Host, release: str, kind: str, needed: Sequence[str] = ()) ->
     """Sentences; none if ib_core, the `needed` modules and all that they depend on will load."""
     tree = Tree(host, release)
     if not tree.present:
-        return ["kernel {0} has no modules in {1}".format(release, tree.folder)]
+        return [f"kernel {release} has no modules in {tree.folder}"]
     wanted = list(dict.fromkeys(["ib_core", *needed]))
     enforced = bool(boot.signatures_enforced(host))
     found = [_wrong_stack(tree, name, kind) or _will_not_load(tree, name, enforced) for name in wanted]
@@ -24,10 +24,11 @@ def problems(host: Host, release: str, kind: str, needed: Sequence[str] = ()) ->
 def _wrong_stack(tree: Tree, name: str, kind: str) -> Optional[str]:
     origin = tree.origin(name)
     if origin is None:
-        return "kernel {0} has no module {1}".format(tree.release, name)
+        return f"kernel {tree.release} has no module {name}"
     if origin != names.ORIGIN_OF_KIND[kind] and name in names.WATCHED:
-        return "kernel {0} would load {1}, which is not part of {2}".format(
-            tree.release, tree.path(name) or "its built-in " + name, names.TITLES[kind]
+        return (
+            f"kernel {tree.release} would load {tree.path(name) or 'its built-in ' + name}, which is not part of "
+            f"{names.TITLES[kind]}"
         )
     return None
 
@@ -37,14 +38,14 @@ def _will_not_load(tree: Tree, name: str, enforced: bool) -> Optional[str]:
         return None
     path, module = tree.path(name), tree.module(name)
     if path is None:
-        return "modules.dep of kernel {0} lists {1}, but its file is gone".format(tree.release, name)
+        return f"modules.dep of kernel {tree.release} lists {name}, but its file is gone"
     if module is None:
-        return "{0} cannot be read as a kernel module".format(path)
+        return f"{path} cannot be read as a kernel module"
     if module.dummy:
-        return "{0} is a dummy module that drives nothing".format(path)
+        return f"{path} is a dummy module that drives nothing"
     built_for = (module.vermagic or tree.release).split()[0]
     # weak-modules links a module into another kernel only after it has compared their symbols.
     if built_for != tree.release and "/weak-updates/" not in path:
-        return "{0} was built for kernel {1}, not {2}".format(path, built_for, tree.release)
+        return f"{path} was built for kernel {built_for}, not {tree.release}"
     objection = keys.objection(tree.host, module) if enforced else None
-    return "{0} {1}".format(path, objection) if objection else None
+    return f"{path} {objection}" if objection else None

@@ -77,14 +77,14 @@ def mismatches(name: str, imports: elf.Symbols, core: elf.Symbols) -> List[str]:
     if differing:
         problems.append("disagrees about the version of " + _some(differing))
     if missing:
-        problems.append("needs {0}, which the core lacks".format(_some(missing)))
+        problems.append(f"needs {_some(missing)}, which the core lacks")
     if name == "nvidia_peermem" and PEER_MEMORY in core and PEER_MEMORY not in imports:
         problems.append("was built with no peer-memory core in sight, so it is an empty shell")
     return problems
 
 
 def _some(symbols: List[str]) -> str:
-    more = " and {0} more".format(len(symbols) - SHOWN) if len(symbols) > SHOWN else ""
+    more = f" and {len(symbols) - SHOWN} more" if len(symbols) > SHOWN else ""
     return ", ".join(sorted(symbols)[:SHOWN]) + more
 
 
@@ -93,7 +93,7 @@ def _headers(tree: Tree, kind: Optional[str]) -> str:
     if origin == names.MELLANOX:
         return "/usr/src/ofa_kernel/default"
     if origin != names.OFED:
-        return "/lib/modules/{0}/build".format(tree.release)
+        return f"/lib/modules/{tree.release}/build"
     # MPSS's core, then OFED 1.5's, whose folder has no "default" in it.
     if tree.host.isdir("/usr/src/ofed-driver-" + tree.release):
         return "/usr/src/ofed-driver-" + tree.release
@@ -102,9 +102,10 @@ def _headers(tree: Tree, kind: Optional[str]) -> str:
 
 def advice(name: str, kind: Optional[str], tree: Tree) -> str:
     headers = _headers(tree, kind)
-    text = "Rebuild {0} for kernel {1} against {2} ({3})".format(
-        names.CONSUMERS.get(name, name), tree.release, names.TITLES.get(kind or "", "the RDMA core"), headers
+    text = (
+        f"Rebuild {names.CONSUMERS.get(name, name)} for kernel {tree.release} against "
+        f"{names.TITLES.get(kind or '', 'the RDMA core')} ({headers})"
     )
     if name == "ko2iblnd":
-        return "{0}: configure --with-o2ib={1}.".format(text, "yes" if kind == "inbox" else headers)
+        return f"{text}: configure --with-o2ib={'yes' if kind == 'inbox' else headers}."
     return text + "."

@@ -9,8 +9,12 @@ VERSION, EXTENSIONS, BY_KEY_ID = 0xA0, 0xA3, 0x80
 SUBJECT_KEY_ID = b"\x55\x1d\x0e"
 PEM = re.compile(rb"-----BEGIN CERTIFICATE-----(.*?)-----END", re.S)
 
+
 # A signature gives either the first two or the last. A certificate may lack the last.
-Identity = NamedTuple("Identity", [("issuer", bytes), ("serial", bytes), ("key_id", bytes)])
+class Identity(NamedTuple):
+    issuer: bytes
+    serial: bytes
+    key_id: bytes
 
 
 def _items(data: bytes) -> List[Tuple[int, bytes]]:

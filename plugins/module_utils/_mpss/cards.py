@@ -37,7 +37,7 @@ def states(host: Host) -> Dict[str, str]:
 
 
 def unconfigured(host: Host) -> List[str]:
-    return [name for name in states(host) if not host.exists("/etc/mpss/{0}.conf".format(name))]
+    return [name for name in states(host) if not host.exists(f"/etc/mpss/{name}.conf")]
 
 
 def services(host: Host) -> List[str]:
@@ -56,15 +56,15 @@ def users(host: Host) -> List[str]:
         targets = (host.readlink(path) or "" for path in host.glob("/proc/" + pid + "/fd/*"))
         name = host.value("/proc/" + pid + "/comm")
         if name not in OWN_PROCESSES and any(target.startswith("/dev/mic/") for target in targets):
-            found.append("process {0} ({1}) is using a Xeon Phi".format(name, pid))
-    return found + ["an ssh session is open on {0}".format(name) for name in _logged_into(host)]
+            found.append(f"process {name} ({pid}) is using a Xeon Phi")
+    return found + [f"an ssh session is open on {name}" for name in _logged_into(host)]
 
 
 def _logged_into(host: Host) -> List[str]:
     """A native job holds no device on the host. Other connections say nothing: a card's NFS mount keeps one open."""
     table = host.read("/proc/net/tcp") or ""
     peers = {".".join(map(str, reversed(bytes.fromhex(peer)))) for peer in SSH_PEER.findall(table)}
-    settings = {name: host.read("/etc/mpss/{0}.conf".format(name)) or "" for name in states(host)}
+    settings = {name: host.read(f"/etc/mpss/{name}.conf") or "" for name in states(host)}
     address = re.compile(r"^\s*Network\s.*\bmicip=(\S+)", re.M | re.I)
     return [name for name, text in sorted(settings.items()) if peers.intersection(address.findall(text))]
 
@@ -106,7 +106,7 @@ def start(shell: Shell, commands: Sequence[Sequence[str]], timeout: float) -> No
         if not daemon_runs(host) and not set(unit).intersection(catalog.UP):
             micctrl.configure(host, shell, commands)
     except Failure as error:
-        raise Failure("{0}\n{1}".format(error, _start_anyway(host, shell, timeout))) from None
+        raise Failure(f"{error}\n{_start_anyway(host, shell, timeout)}") from None
     _start_services(host, shell, timeout)
 
 
@@ -115,7 +115,7 @@ def _start_anyway(host: Host, shell: Shell, timeout: float) -> str:
     try:
         _start_services(host, shell, timeout)
     except Failure as error:
-        return "The cards could NOT be started without that command: {0}".format(error)
+        return f"The cards could NOT be started without that command: {error}"
     return "The cards are online without that command and those after it."
 
 
@@ -130,16 +130,16 @@ def _start_services(host: Host, shell: Shell, timeout: float) -> None:
 def _start_unit(shell: Shell, name: str) -> None:
     if shell.run(["systemctl", "start", name + ".service"]).rc != 0:
         log = shell.run(["journalctl", "--unit", name + ".service", "--boot", "--lines=15", "--output=cat"]).out
-        raise Failure("The service {0} did not start. Its log ends:\n{1}".format(name, tail(log)))
+        raise Failure(f"The service {name} did not start. Its log ends:\n{tail(log)}")
 
 
 def _wait(host: Host, timeout: float) -> None:
     deadline = time.monotonic() + timeout
     while set(states(host).values()) & set(SETTLING) and time.monotonic() < deadline:
         time.sleep(1)
-    others = ["{0} is '{1}'".format(name, now) for name, now in sorted(states(host).items()) if now != "online"]
+    others = [f"{name} is '{now}'" for name, now in sorted(states(host).items()) if now != "online"]
     if others:
         raise Failure(
-            "A Xeon Phi is not online: {0}. Try `micctrl --reset --wait` and `micctrl --boot`, and read "
-            "/var/log/mpssd. After a change of release, a card may need its flash updated.".format(", ".join(others))
+            f"A Xeon Phi is not online: {', '.join(others)}. Try `micctrl --reset --wait` and `micctrl --boot`, and "
+            "read /var/log/mpssd. After a change of release, a card may need its flash updated."
         )

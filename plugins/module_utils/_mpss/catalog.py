@@ -27,7 +27,7 @@ def per_kernel(name: str) -> Tuple[Optional[str], Optional[str]]:
 
 def has(names: Iterable[str], family: str, kernel: Optional[str] = None) -> bool:
     """Whether the modules themselves, not just their headers, are among the packages."""
-    kernels = [per_kernel(name)[1] for name in names if name == "{0}-{1}".format(family, per_kernel(name)[1])]
+    kernels = [per_kernel(name)[1] for name in names if name == f"{family}-{per_kernel(name)[1]}"]
     return kernel in kernels if kernel else bool(kernels)
 
 
@@ -42,8 +42,8 @@ def _numbers(text: str) -> Tuple[int, ...]:
 def unfit(version: str, kernel: str) -> Optional[Tuple[str, str]]:
     """The reason why a release cannot serve a kernel, and the remedy."""
     if _numbers(version)[:1] != (3,):
-        return "MPSS {0} is not supported".format(version), "Give a release of MPSS 3; the last is 3.8.6"
+        return f"MPSS {version} is not supported", "Give a release of MPSS 3; the last is 3.8.6"
     if _numbers(kernel) >= (3, 10) and _numbers(version) < (3, 3):
-        reason = "kernel {0} needs MPSS 3.3 or later, and this is {1}".format(kernel, version)
+        reason = f"kernel {kernel} needs MPSS 3.3 or later, and this is {version}"
         return reason, "Give a later release; the last is 3.8.6"
     return None

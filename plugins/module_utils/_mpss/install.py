@@ -94,9 +94,9 @@ class Install:
         self.media = media.Media(archive.unpack(source, state.WORK + "/media"), self.options["exclude"])
         unfit = catalog.unfit(self.media.version, self.kernel)
         if unfit:
-            raise Failure("mpss_source does not fit: {0}. {1}.".format(*unfit))
+            raise Failure(f"mpss_source does not fit: {unfit[0]}. {unfit[1]}.")
         if not kernels.installed(self.host, [self.kernel]):
-            raise Failure("Kernel {0} is not installed here. Install it, or set ib_kernel.".format(self.kernel))
+            raise Failure(f"Kernel {self.kernel} is not installed here. Install it, or set ib_kernel.")
         installed = self.manager.installed()
         for family in self.families:
             self.modules[family] = self.media.modules(family, self.kernel)
@@ -112,7 +112,7 @@ class Install:
     def _check_signatures(self) -> None:
         keys = []
         for number, text in enumerate(self.options["gpg_keys"]):
-            keys.append("{0}/key-{1}".format(state.WORK, number))
+            keys.append(f"{state.WORK}/key-{number}")
             write_atomic(keys[-1], text + "\n")
         try:
             if keys:
@@ -160,7 +160,7 @@ class Install:
         if not self.sources:
             return
         tools = set(catalog.BUILD_TOOLS) - set(self.manager.installed())
-        headers = not self.host.isdir("/lib/modules/{0}/build".format(self.kernel))
+        headers = not self.host.isdir(f"/lib/modules/{self.kernel}/build")
         self.manager.install(
             sorted(tools) + [stack_catalog.headers_package(self.system["family"], self.kernel)] * headers
         )
@@ -175,7 +175,7 @@ class Install:
         if not self.options["activate"]:
             return []
         if self.kernel != self.system["kernel"]:
-            return ["the modules are for kernel {0}, and {1} is running".format(self.kernel, self.system["kernel"])]
+            return [f"the modules are for kernel {self.kernel}, and {self.system['kernel']} is running"]
         rdma = live.reasons_to_wait(self.host, self.options["management_address"]) if swap else []
         return cards.users(self.host) + rdma
 
@@ -231,11 +231,11 @@ class Install:
     def _prove(self, going: Removal, saved: Record) -> None:
         unmet = self.manager.unmet(going.kept)
         if unmet:
-            raise Failure("A kept package cannot do with MPSS's: {0}.".format(unmet))
+            raise Failure(f"A kept package cannot do with MPSS's: {unmet}.")
         kernels.index(self.shell, [self.kernel])
         mic = Tree(self.host, self.kernel).module("mic")
         if mic is None or (mic.vermagic or self.kernel).split()[0] != self.kernel:
-            raise Failure("The install left no working modules: kernel {0} has no mic.".format(self.kernel))
+            raise Failure(f"The install left no working modules: kernel {self.kernel} has no mic.")
         if self.options["activate"] and boot.signatures_enforced(self.host) and not mic.signed:
             raise Failure("The install left no working modules: mic is not signed, and Secure Boot is on.")
         if saved["swap"]:
@@ -253,14 +253,12 @@ class Install:
         state.update(identity=identity, version=version, packages=packages, pending=None, trial=on_trial)
 
     def _go_back(self, error: Exception, reload: bool) -> Failure:
-        cause = str(error) if isinstance(error, Failure) else "{0}: {1}".format(type(error).__name__, error)
+        cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
         try:
             reasons = restore.restore(self.shell, reload)
         except (Failure, OSError) as second:
             return Failure(
-                "{0}\nThe old packages could NOT be restored: {1}\nTheir copies are in {2}.".format(
-                    cause, second, state.WAY_BACK
-                )
+                f"{cause}\nThe old packages could NOT be restored: {second}\nTheir copies are in {state.WAY_BACK}."
             )
-        due = " A reboot is due: {0}.".format("; ".join(reasons)) if reasons else ""
-        return Failure("{0}\nRestored the packages that were there before.{1}".format(cause, due))
+        due = f" A reboot is due: {'; '.join(reasons)}." if reasons else ""
+        return Failure(f"{cause}\nRestored the packages that were there before.{due}")

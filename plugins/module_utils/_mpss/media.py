@@ -13,8 +13,14 @@ from .._ofed.errors import Failure
 from .._ofed.shell import Shell, tail
 from . import catalog, state
 
+
 # OFED and Intel can both ship a dapl of one version and release. The time of the build tells them apart.
-Package = NamedTuple("Package", [("name", str), ("version", str), ("built", str), ("path", str)])
+class Package(NamedTuple):
+    name: str
+    version: str
+    built: str
+    path: str
+
 
 QUERY = "%{NAME} %{VERSION}-%{RELEASE} %{BUILDTIME}\\n"
 REBUILD_CAUSES = {
@@ -28,7 +34,7 @@ def describe(paths: Sequence[str]) -> List[Package]:
     answer = run(["rpm", "-qp", "--nosignature", "--qf", QUERY, *paths], 600) if paths else None
     rows = [line.split() for line in answer.out.splitlines()] if answer else []
     if answer and (answer.rc != 0 or len(rows) != len(paths)):
-        raise Failure("mpss_source holds a damaged package: {0}".format(tail(answer.err, 3)))
+        raise Failure(f"mpss_source holds a damaged package: {tail(answer.err, 3)}")
     return [Package(row[0], row[1], row[2], path) for row, path in zip(rows, paths)]
 
 
@@ -74,8 +80,8 @@ class Media:
         found = [path for path in _rpms(self.top + "/src") if os.path.basename(path).rsplit("-", 2)[0] == family]
         if not found:
             raise Failure(
-                "MPSS {0} has no {1} for kernel {2}, and no source RPM to build it from. Give the whole tarball, "
-                "or boot a kernel that it supports.".format(self.version, family, kernel)
+                f"MPSS {self.version} has no {family} for kernel {kernel}, and no source RPM to build it from. Give "
+                "the whole tarball, or boot a kernel that it supports."
             )
         return found[0]
 
@@ -88,9 +94,8 @@ def rebuild(shell: Shell, source: str, family: str, kernel: str, folder: str) ->
     wanted = [package for package in built if catalog.per_kernel(package.name) == (family, kernel)]
     if not catalog.has([package.name for package in wanted], family, kernel):
         raise Failure(
-            "The rebuild of {0} gave no package for kernel {1}, only {2}. Boot that kernel and run again.".format(
-                family, kernel, ", ".join(package.name for package in built) or "none at all"
-            )
+            f"The rebuild of {family} gave no package for kernel {kernel}, only "
+            f"{', '.join(package.name for package in built) or 'none at all'}. Boot that kernel and run again."
         )
     return wanted
 
@@ -103,7 +108,7 @@ def offer(built: Sequence[Package]) -> Optional[str]:
     with tarfile.open(state.BUILD + ".tar", "w") as tar:
         for package in built:
             tar.add(package.path, "build/" + os.path.basename(package.path))
-    write_atomic(state.BUILD + ".sha256", "sha256:{0}\n".format(archive.digest(state.BUILD + ".tar")))
+    write_atomic(state.BUILD + ".sha256", f"sha256:{archive.digest(state.BUILD + '.tar')}\n")
     return state.BUILD
 
 

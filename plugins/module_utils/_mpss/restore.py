@@ -49,7 +49,7 @@ def restore(shell: Shell, reload: bool) -> List[str]:
 def main(arguments: Sequence[str]) -> int:
     """For the guard. A change of stack that is on trial beneath MPSS is taken back as well."""
     if arguments:
-        sys.stderr.write("Usage: {0}\n".format(state.RESTORE))
+        sys.stderr.write(f"Usage: {state.RESTORE}\n")
         return 2
     reasons: List[str] = []
     try:
@@ -61,7 +61,7 @@ def main(arguments: Sequence[str]) -> int:
                 write_atomic(state.ROLLED_BACK, (record["identity"] or "") + "\n")
                 reasons = restore(Shell(state.LOG), not held)
     except Failure as error:
-        sys.stderr.write("{0}\n".format(error))
+        sys.stderr.write(f"{error}\n")
         return stack_restore.FAILED
     nothing = stack_restore.NOTHING_TO_RESTORE
     below = subprocess.call([stack_state.RESTORE]) if Host().exists(stack_state.RESTORE) else nothing

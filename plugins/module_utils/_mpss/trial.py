@@ -25,8 +25,8 @@ def confirm() -> None:
     shutil.rmtree(state.STAGED, ignore_errors=True)
     if host.exists(state.ROLLED_BACK):
         raise Failure(
-            "The host lost its management network with MPSS's RDMA core, and restored the old one by itself. "
-            "See {0} on it.".format(state.LOG)
+            "The host lost its management network with MPSS's RDMA core, and restored the old one by itself. See "
+            f"{state.LOG} on it."
         )
     loaded = any(name.endswith("-" + os.uname().release) for name in record["packages"]) and not live.stale(host)
     if record["trial"] and loaded and not record["pending"]:

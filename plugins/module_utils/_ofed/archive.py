@@ -32,12 +32,11 @@ def verify(path: str, checksum: str, variable: str) -> None:
     try:
         found = digest(path, algorithm)
     except OSError as error:
-        raise Failure("Cannot read the media {0}: {1}. Check the path.".format(path, error.strerror)) from None
+        raise Failure(f"Cannot read the media {path}: {error.strerror}. Check the path.") from None
     if found != wanted.lower():
         raise Failure(
-            "Bad checksum: {0} is {1}, but {2} has {3}:{4}. Fetch the file again, or correct {0}.".format(
-                variable, checksum, os.path.basename(path), algorithm, found
-            )
+            f"Bad checksum: {variable} is {checksum}, but {os.path.basename(path)} has {algorithm}:{found}. Fetch the "
+            f"file again, or correct {variable}."
         )
 
 
@@ -63,7 +62,7 @@ def unpack(path: str, folder: str) -> str:
 
 
 def _cannot(path: str, why: str) -> Failure:
-    return Failure("Cannot unpack {0}: {1}".format(os.path.basename(path), tail(why, 5)))
+    return Failure(f"Cannot unpack {os.path.basename(path)}: {tail(why, 5)}")
 
 
 def _program(path: str, argv: List[str]) -> None:
@@ -92,7 +91,7 @@ def _rpm(path: str, folder: str) -> None:
     try:
         child = subprocess.Popen([which("rpm2cpio") or "rpm2cpio", path], stdout=subprocess.PIPE)
     except OSError as error:
-        raise _cannot(path, "rpm2cpio: {0}. Is it media for another distribution?".format(error.strerror)) from None
+        raise _cannot(path, f"rpm2cpio: {error.strerror}. Is it media for another distribution?") from None
     with child:
         stream = cast(IO[bytes], child.stdout)
         while True:
@@ -121,7 +120,7 @@ def _place(target: str, mode: int, data: bytes) -> None:
 def _inside(path: str, folder: str, name: str) -> str:
     target = os.path.join(folder, name)
     if not (os.path.realpath(target) + "/").startswith(os.path.realpath(folder) + "/"):
-        raise _cannot(path, "its entry {0!r} leads out of the folder".format(name))
+        raise _cannot(path, f"its entry {name!r} leads out of the folder")
     return target
 
 
@@ -142,7 +141,7 @@ def _tar(path: str, folder: str) -> None:
             source.extraction_filter = lambda member, _folder: member  # type: ignore[attr-defined,unused-ignore]
             source.extractall(folder, members(source))
     except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
-        raise _cannot(path, "{0}. It must be a whole tarball, ISO image or package.".format(error)) from None
+        raise _cannot(path, f"{error}. It must be a whole tarball, ISO image or package.") from None
 
 
 def find(folder: str, *names: str) -> List[str]:
@@ -170,7 +169,6 @@ def require_space(needs: Dict[str, int]) -> None:
         free = shutil.disk_usage(existing).free
         if free < size:
             raise Failure(
-                "Too little disk: the file system of {0} has {1} MB free and needs {2} MB. Free some space.".format(
-                    " and ".join(folders), free // MEGABYTE, -(-size // MEGABYTE)
-                )
+                f"Too little disk: the file system of {' and '.join(folders)} has {free // MEGABYTE} MB free and "
+                f"needs {-(-size // MEGABYTE)} MB. Free some space."
             )

@@ -86,7 +86,7 @@ def inbox_kernel_package(system: Mapping[str, Any], kernel: str) -> Optional[str
 def headers_package(family: str, kernel: str) -> str:
     if family == "suse":
         version, _dash, flavour = kernel.rpartition("-")
-        return "kernel-{0}-devel<{1}.99999".format(flavour, version)
+        return f"kernel-{flavour}-devel<{version}.99999"
     return ("linux-headers-" if family == "debian" else "kernel-devel-") + kernel
 
 

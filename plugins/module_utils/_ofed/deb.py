@@ -22,7 +22,7 @@ class Deb(Manager):
     def _present(self) -> List[Dict[str, str]]:
         # dpkg-query also reads the journal that an interrupted dpkg leaves.
         fields = ("Package", "Version", "Status", "Depends", "Pre-Depends", "Provides", "Installed-Size")
-        form = "".join("{0}: ${{{0}}}\\n".format(field) for field in fields) + "Copy: ${binary:Package}\\n\\n"
+        form = "".join(f"{field}: ${{{field}}}\\n" for field in fields) + "Copy: ${binary:Package}\\n\\n"
         found = stanzas(self._ask("dpkg-query", "--show", "--showformat", form))
         return [item for item in found if item["Status"].split()[-1] not in ("not-installed", "config-files")]
 
@@ -47,7 +47,7 @@ class Deb(Manager):
         with tempfile.TemporaryDirectory() as folder:
             with open(folder + "/status", "wb") as stream:
                 stream.write("\n\n".join(staying).encode("utf-8") + b"\n")
-            pretend = ["-o", "Dir::State::status={0}/status".format(folder), "-o", "Dir::Cache::pkgcache="]
+            pretend = ["-o", f"Dir::State::status={folder}/status", "-o", "Dir::Cache::pkgcache="]
             command = [*INSTALL_FILES, *pretend, "--download-only", *names]
             done = self.shell.run(command, ENVIRONMENT)
             if done.rc != 0:
@@ -73,7 +73,7 @@ class Deb(Manager):
         command = [*force, "--remove", *(item["Copy"] for item in copies)]
         if insist and self.shell.run(command, ENVIRONMENT).rc != 0:
             for item in self._copies(names):
-                for script in Host().glob("{0}{1}.p*rm".format(deb_repack.INFO, item["Copy"])):
+                for script in Host().glob(f"{deb_repack.INFO}{item['Copy']}.p*rm"):
                     os.unlink(script)
         self.shell.check(command, env=ENVIRONMENT)
         # A vendor's init scripts and modprobe rules are conffiles, and would act on the next stack.

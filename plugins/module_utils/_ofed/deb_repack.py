@@ -38,7 +38,7 @@ def repack(package: str, target: str) -> None:
 def _query(option: str, package: str) -> str:
     answer = run(["dpkg-query", option, package])
     if answer.rc != 0:
-        raise Failure("Cannot keep a copy of {0}: {1}".format(package, answer.err.strip()))
+        raise Failure(f"Cannot keep a copy of {package}: {answer.err.strip()}")
     return answer.out
 
 
@@ -78,6 +78,6 @@ def _data(paths: List[Tuple[str, str]], stream: IO[bytes]) -> None:
 def _member(deb: IO[bytes], name: str, content: IO[bytes]) -> None:
     size = content.seek(0, os.SEEK_END)
     content.seek(0)
-    deb.write("{0:<16}{1:<12}{1:<6}{1:<6}{2:<8}{3:<10}`\n".format(name, 0, 100644, size).encode())
+    deb.write(f"{name:<16}{0:<12}{0:<6}{0:<6}{100644:<8}{size:<10}`\n".encode())
     shutil.copyfileobj(content, deb)
     deb.write(b"\n" * (size % 2))

@@ -47,7 +47,7 @@ def in_packages(job: Job, paths: Iterable[str]) -> List[List[str]]:
 
 
 def present(modules: Sequence[Sequence[str]]) -> List[List[str]]:
-    return [[name, version] for name, version in modules if os.path.isdir("/usr/src/{0}-{1}".format(name, version))]
+    return [[name, version] for name, version in modules if os.path.isdir(f"/usr/src/{name}-{version}")]
 
 
 def _kept(job: Job, kernel: str, name: str) -> str:
@@ -59,9 +59,9 @@ def taking(job: Job, modules: Sequence[Sequence[str]], kernels: Sequence[str]) -
     for kernel in kernels:
         for name, version in modules:
             folder = _kept(job, kernel, name)
-            path = "/etc/dkms/{0}-{1}-{2}.conf".format(name, version, kernel)
+            path = f"/etc/dkms/{name}-{version}-{kernel}.conf"
             if job.handed and os.path.isdir(folder) and (Host().read(path) or MARK).startswith(MARK):
-                copy = shlex.quote("cp -r {0}/. .".format(folder))
+                copy = shlex.quote(f"cp -r {folder}/. .")
                 write_atomic(path, OVERRIDE.format(mark=MARK, folder=shlex.quote(folder), copy=copy))
     try:
         yield

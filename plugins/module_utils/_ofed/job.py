@@ -40,7 +40,7 @@ class Job:
         return catalog.drivers(self.adapters) + catalog.modules(self.options["storage"])
 
     def headers(self, kernel: str) -> str:
-        return "/lib/modules/{0}/build".format(kernel)
+        return f"/lib/modules/{kernel}/build"
 
     @property
     def can_build(self) -> bool:
@@ -74,9 +74,7 @@ class Job:
         archive.verify(source, self.options["checksum"], "ofed_checksum")
         form = archive.kind(source)
         if form in ("deb", "rpm") and form != self.manager.form:
-            raise Failure(
-                "Wrong distribution: ofed_source is a .{0} and this host has {1}.".format(form, self.manager.program)
-            )
+            raise Failure(f"Wrong distribution: ofed_source is a .{form} and this host has {self.manager.program}.")
         if form == "iso" and not archive.iso_reader():
             self.manager.install(["xorriso"])
         return archive.unpack(source, os.path.join(self.work, "media"))
@@ -89,7 +87,7 @@ class Job:
         faults = [fault + ". Give ofed_source the media for this host" for fault in wrong if fault]
         pinned = self.options["version"]
         if pinned and version and not releases.same_release(pinned, version):
-            faults.append("Wrong version: the media hold {0}, and {1} is asked for".format(version, pinned))
+            faults.append(f"Wrong version: the media hold {version}, and {pinned} is asked for")
         faults += releases.dropped_cards(self.stack, version, self.adapters)
         if self.options["connected_mode"] and releases.lacks_connected_mode(self.stack, version):
             faults.append(releases.no_connected_mode(self.stack, version))
@@ -114,6 +112,4 @@ class Job:
                 why = " " + str(error)
         if os.path.isdir(self.headers(kernel)):
             return None
-        return "No modules can be built for kernel {0}: its headers ({1}) are missing.{2}".format(
-            kernel, self.headers(kernel), why
-        )
+        return f"No modules can be built for kernel {kernel}: its headers ({self.headers(kernel)}) are missing.{why}"

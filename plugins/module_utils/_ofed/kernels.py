@@ -51,7 +51,7 @@ def refresh_initramfs(shell: Shell, kernels: Iterable[str]) -> None:
 def prove(host: Host, kernel: str, stack: str, modules: Sequence[str], opening: str) -> None:
     problems = proof.problems(host, kernel, stack, modules)
     if problems:
-        raise Failure("{0}: {1}.".format(opening, "; ".join(problems)))
+        raise Failure(f"{opening}: {'; '.join(problems)}.")
 
 
 def broken_consumers(host: Host, kernel: str, stack: str, installed_yet: bool = True) -> List[str]:
@@ -62,10 +62,10 @@ def broken_consumers(host: Host, kernel: str, stack: str, installed_yet: bool = 
     for consumer in found:
         if consumer["problems"]:
             sentences.append(
-                "{name} will break: it {0}. {rebuild}".format(" and ".join(consumer["problems"]), **consumer)
+                f"{consumer['name']} will break: it {' and '.join(consumer['problems'])}. {consumer['rebuild']}"
             )
         elif consumer["problems"] is None:
             sentences.append(
-                "{name} may break, as it is built against the present RDMA core. {rebuild}".format(**consumer)
+                f"{consumer['name']} may break, as it is built against the present RDMA core. {consumer['rebuild']}"
             )
     return sentences

@@ -70,7 +70,7 @@ def _openibd(shell: Shell, verb: str) -> Optional[str]:
         done = shell.run(["systemctl", verb, "openibd.service"])
     else:
         return None
-    return "openibd {0} exited with {1}: {2}".format(verb, done.rc, tail(done.out, 8)) if done.rc else None
+    return f"openibd {verb} exited with {done.rc}: {tail(done.out, 8)}" if done.rc else None
 
 
 def stop(shell: Shell, before: Record) -> List[str]:
@@ -101,7 +101,7 @@ def _load(shell: Shell, modules: Iterable[str], strict: bool) -> None:
     for name in modules:
         done = shell.run(["modprobe", name])
         if done.rc != 0 and strict:
-            raise Failure("The new modules do not load. {0}\n{1}".format(tail(done.out), _kernel_log()))
+            raise Failure(f"The new modules do not load. {tail(done.out)}\n{_kernel_log()}")
 
 
 def _await_devices(host: Host, before: Record, notices: Optional[List[str]]) -> None:
@@ -115,16 +115,15 @@ def _await_devices(host: Host, before: Record, notices: Optional[List[str]]) -> 
             break
         if time.monotonic() > deadline:
             raise Failure(
-                "The new modules drive {0} of the host's {1} RDMA devices, and not {2}.\n{3}".format(
-                    len(owed) - len(lost), len(owed), ", ".join(lost), _kernel_log()
-                )
+                f"The new modules drive {len(owed) - len(lost)} of the host's {len(owed)} RDMA devices, and not "
+                f"{', '.join(lost)}.\n{_kernel_log()}"
             )
         time.sleep(1)
     others = ", ".join(device["name"] for device in devices.missing(had, now))
     if others and notices is not None:
         notices.append(
-            "These RDMA devices have not come back, being virtual functions or cards that the new stack has no "
-            "RDMA driver for: {0}.".format(others)
+            "These RDMA devices have not come back, being virtual functions or cards that the new stack has no RDMA "
+            f"driver for: {others}."
         )
 
 
@@ -153,7 +152,7 @@ def start(shell: Shell, before: Record, modules: Sequence[str], notices: Optiona
         _await_devices(host, before, notices)
     shell.run(["udevadm", "settle", "--timeout=60"])
     start_services(shell, before)
-    return ["the old {0} would not unload".format(", ".join(stuck))] if stuck else []
+    return [f"the old {', '.join(stuck)} would not unload"] if stuck else []
 
 
 def start_services(shell: Shell, before: Record) -> None:

@@ -23,7 +23,7 @@ class Manager(abc.ABC):
     def _ask(self, *argv: str) -> str:
         answer = run(argv, 600)
         if answer.rc != 0:
-            raise Failure("{0} failed: {1}".format(" ".join(argv[:2]), answer.err.strip()))
+            raise Failure(f"{' '.join(argv[:2])} failed: {answer.err.strip()}")
         return answer.out
 
     def install(self, names: Sequence[str]) -> None:

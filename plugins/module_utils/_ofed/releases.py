@@ -71,8 +71,9 @@ def driver_release(stack: str, version: Optional[str]) -> Optional[Tuple[int, ..
 def dropped_cards(stack: str, version: Optional[str], adapters: Iterable[Mapping[str, Any]]) -> List[str]:
     release = driver_release(stack, version)
     return [
-        "{0} has no driver for the {1} at {2}. Use {3} or the inbox stack".format(
-            title(stack, version), card, adapter["address"], instead
+        (
+            f"{title(stack, version)} has no driver for the {card} at {adapter['address']}. Use {instead} or the inbox "
+            "stack"
         )
         for adapter in adapters
         for since, ids, card, instead in DROPPED
@@ -90,7 +91,7 @@ def lacks_connected_mode(stack: str, version: Optional[str]) -> bool:
 def wrong_architecture(architecture: Optional[str], system: Mapping[str, Any]) -> Optional[str]:
     if not architecture or ARCHITECTURES.get(architecture, architecture) == system["architecture"]:
         return None
-    return "Wrong architecture: the media are for {0} and this host is {1}".format(architecture, system["architecture"])
+    return f"Wrong architecture: the media are for {architecture} and this host is {system['architecture']}"
 
 
 def wrong_distribution(label: Optional[str], system: Mapping[str, Any]) -> Optional[str]:
@@ -110,13 +111,13 @@ def wrong_distribution(label: Optional[str], system: Mapping[str, Any]) -> Optio
         )
     if fits:
         return None
-    return "Wrong distribution: the media are for {0} and this host runs {1} {2}".format(
-        label, system["distribution"], system["version"]
+    return (
+        f"Wrong distribution: the media are for {label} and this host runs {system['distribution']} {system['version']}"
     )
 
 
 def no_connected_mode(stack: str, version: Optional[str]) -> str:
     return (
-        "{0} has no connected mode, which ipoib_interfaces asks for. Use datagram mode, or a driver release "
-        "before 23.07".format(title(stack, version))
+        f"{title(stack, version)} has no connected mode, which ipoib_interfaces asks for. Use datagram mode, or a "
+        "driver release before 23.07"
     )

@@ -7,8 +7,12 @@ from . import catalog
 from .errors import Failure
 from .manager import Manager
 
+
 # `conflicts` are the old stack's. `kept` need it, but will do with the new one.
-Removal = NamedTuple("Removal", [("conflicts", List[str]), ("bystanders", List[str]), ("kept", List[str])])
+class Removal(NamedTuple):
+    conflicts: List[str]
+    bystanders: List[str]
+    kept: List[str]
 
 
 def conflicts(installed: Mapping[str, Sequence[str]], owned: Iterable[str], wanted: str) -> Set[str]:
@@ -48,11 +52,10 @@ def spare_vital(manager: Manager, removal: Removal) -> None:
     vital = sorted(set(catalog.matching(leaving, catalog.VITAL)) | manager.essential().intersection(leaving))
     if vital:
         raise Failure(
-            "The host cannot do without {0}, which would leave with the old stack, if only during the install. These "
-            "packages depend on that stack: {1}. On an RPM host, list the one that leads there in ofed_keep_packages; "
-            "on the Debian family, install a build of it that needs no RDMA library.".format(
-                ", ".join(vital), ", ".join(sorted(leaving))
-            )
+            f"The host cannot do without {', '.join(vital)}, which would leave with the old stack, if only during the "
+            f"install. These packages depend on that stack: {', '.join(sorted(leaving))}. On an RPM host, list the "
+            "one that leads there in ofed_keep_packages; on the Debian family, install a build of it that needs no "
+            "RDMA library."
         )
 
 
@@ -60,7 +63,7 @@ def require_consent(removal: Removal, allowed: Sequence[str]) -> None:
     unwelcome = sorted(set(removal.bystanders) - set(catalog.matching(removal.bystanders, *allowed)))
     if unwelcome:
         raise Failure(
-            "Other packages would be removed too: {0}. They need the old stack, or the new one replaces them. "
-            "List them in ofed_remove_bystanders to let them go, or in ofed_keep_packages if the new stack's "
-            "libraries will do for them.".format(", ".join(unwelcome))
+            f"Other packages would be removed too: {', '.join(unwelcome)}. They need the old stack, or the new one "
+            "replaces them. List them in ofed_remove_bystanders to let them go, or in ofed_keep_packages if the new "
+            "stack's libraries will do for them."
         )

@@ -27,17 +27,16 @@ from .releases import order, same_release
 
 # A need is a list of alternatives, each a name and the exact version, if one is asked for.
 Need = List[Tuple[str, Optional[str]]]
-Package = NamedTuple(
-    "Package",
-    [
-        ("name", str),
-        ("version", str),
-        ("location", str),
-        ("checksum", str),
-        ("provides", List[str]),
-        ("needs", List[Need]),
-    ],
-)
+
+
+class Package(NamedTuple):
+    name: str
+    version: str
+    location: str
+    checksum: str
+    provides: List[str]
+    needs: List[Need]
+
 
 COMMON = "{http://linux.duke.edu/metadata/common}"
 REPO = "{http://linux.duke.edu/metadata/repo}"
@@ -96,9 +95,8 @@ class Repository:
                 except (OSError, http.client.HTTPException) as error:
                     reasons.append(str(error))
         raise Failure(
-            "Cannot read {0} of the repository {1}: {2}. ofed_repository is the folder that holds {3}.".format(
-                names[0], self.shown, reasons[0], "Packages" if self.form == "deb" else "repodata/"
-            )
+            f"Cannot read {names[0]} of the repository {self.shown}: {reasons[0]}. ofed_repository is the folder that "
+            f"holds {'Packages' if self.form == 'deb' else 'repodata/'}."
         )
 
     def _apt(self, architectures: Optional[Sequence[str]]) -> List[Package]:
@@ -131,7 +129,7 @@ class Repository:
             name = next(e.attrib["href"] for e in index.findall(REPO + "data[@type='primary']/" + REPO + "location"))
             primary = ElementTree.fromstring(_expand(*self._first(name)))
         except (ElementTree.ParseError, StopIteration) as error:
-            raise Failure("Cannot read repodata of the repository {0}: {1}.".format(self.shown, error)) from None
+            raise Failure(f"Cannot read repodata of the repository {self.shown}: {error}.") from None
         found = []
         for item in primary:
             self.architectures.add(item.findtext(COMMON + "arch", "noarch"))
@@ -157,7 +155,7 @@ class Repository:
         try:
             self._copy(package.location, target)
         except (OSError, http.client.HTTPException) as error:
-            raise Failure("Cannot fetch {0} from {1}: {2}.".format(package.location, self.shown, error)) from None
+            raise Failure(f"Cannot fetch {package.location} from {self.shown}: {error}.") from None
         archive.verify(target, package.checksum, "the repository's index")
         return target
 
@@ -167,7 +165,7 @@ def _rpm_package(item: ElementTree.Element) -> Package:
         return "-".join(filter(None, [attributes.get("ver"), attributes.get("rel")]))
 
     def entries(tag: str) -> List[Dict[str, str]]:
-        return [entry.attrib for entry in item.findall("{0}format/{1}{2}/{1}entry".format(COMMON, RPM, tag))]
+        return [entry.attrib for entry in item.findall(f"{COMMON}format/{RPM}{tag}/{RPM}entry")]
 
     parts = {child.tag.replace(COMMON, ""): child for child in item}
     algorithm = parts["checksum"].attrib["type"]
@@ -175,7 +173,7 @@ def _rpm_package(item: ElementTree.Element) -> Package:
         parts["name"].text or "",
         version(parts["version"].attrib),
         parts["location"].attrib["href"],
-        "{0}:{1}".format("sha1" if algorithm == "sha" else algorithm, parts["checksum"].text),
+        f"{'sha1' if algorithm == 'sha' else algorithm}:{parts['checksum'].text}",
         [entry["name"] for entry in entries("provides")] + [e.text or "" for e in item.iter(COMMON + "file")],
         [[(e["name"], version(e) if e.get("flags") == "EQ" else None)] for e in entries("requires")],
     )
@@ -191,7 +189,7 @@ def _expand(name: str, data: bytes) -> bytes:
     try:
         return readers.get(os.path.splitext(name)[1], bytes)(data)
     except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error, subprocess.CalledProcessError) as error:
-        raise Failure("Cannot read {0} of the repository: {1}.".format(name, error)) from None
+        raise Failure(f"Cannot read {name} of the repository: {error}.") from None
 
 
 def closure(wanted: Sequence[Package], offers: Sequence[Sequence[Package]]) -> List[Package]:

@@ -78,23 +78,21 @@ def restore(shell: Shell, reload: bool, rolled_back: Optional[str] = None) -> Li
 
 def after(error: Exception, shell: Shell, reload: bool, rolled_back: Optional[str] = None) -> Failure:
     """Restore, and tell the user of both the fault and the outcome."""
-    cause = str(error) if isinstance(error, Failure) else "{0}: {1}".format(type(error).__name__, error)
+    cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
     try:
         reasons = restore(shell, reload, rolled_back)
     except (Failure, OSError) as second:
         return Failure(
-            "{0}\nThe old stack could NOT be restored: {1}\nMend that, then run {2} on the host.".format(
-                cause, second, state.RESTORE
-            )
+            f"{cause}\nThe old stack could NOT be restored: {second}\nMend that, then run {state.RESTORE} on the host."
         )
-    due = " A reboot is due: {0}.".format("; ".join(reasons)) if reasons else ""
+    due = f" A reboot is due: {'; '.join(reasons)}." if reasons else ""
     title = way_back.manifest(state.WAY_BACK)["title"]
-    return Failure("{0}\nRestored what was there before: {1}.{2}".format(cause, title, due))
+    return Failure(f"{cause}\nRestored what was there before: {title}.{due}")
 
 
 def main(arguments: Sequence[str]) -> int:
     if list(arguments) not in ([], ["--force"]):
-        sys.stderr.write("Usage: {0} [--force]\n".format(state.RESTORE))
+        sys.stderr.write(f"Usage: {state.RESTORE} [--force]\n")
         return 2
     try:
         with host_lock():
@@ -109,7 +107,7 @@ def main(arguments: Sequence[str]) -> int:
             identity = (record["pending"] or record["installed"] or {}).get("identity") or record["rolled_back"]
             reasons = restore(Shell(state.LOG), reload, identity)
     except Failure as error:
-        sys.stderr.write("{0}\n".format(error))
+        sys.stderr.write(f"{error}\n")
         return FAILED
-    sys.stdout.write("The stack is restored.{0}\n".format(" A reboot is due: " + "; ".join(reasons) if reasons else ""))
+    sys.stdout.write(f"The stack is restored.{' A reboot is due: ' + '; '.join(reasons) if reasons else ''}\n")
     return REBOOT_DUE if reasons else 0

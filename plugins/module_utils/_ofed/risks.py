@@ -12,12 +12,11 @@ def reasons(management: Optional[Mapping[str, Any]]) -> List[str]:
     if management["at_risk"]:
         drivers = sorted({device["driver"] for device in management["devices"] if device["driver"]})
         found.append(
-            "a reload would cut the management path ({0}, driven by {1})".format(
-                " > ".join(management["interfaces"]), ", ".join(drivers) or "IPoIB"
-            )
+            f"a reload would cut the management path ({' > '.join(management['interfaces'])}, driven by "
+            f"{', '.join(drivers) or 'IPoIB'})"
         )
     for holder in management["holders"]:
         if not holder["service"]:
-            job = " of job {0}".format(holder["job"]) if holder["job"] else ""
-            found.append("{kind} {name}{0} holds the modules ({detail})".format(job, **holder))
+            job = f" of job {holder['job']}" if holder["job"] else ""
+            found.append(f"{holder['kind']} {holder['name']}{job} holds the modules ({holder['detail']})")
     return found

@@ -97,7 +97,7 @@ class Rpm(Manager):
         newest = dict(sorted(rows, key=lambda row: order(row[1])))
         lacking = [name for name in names if name not in newest]
         if lacking:
-            raise self._unavailable("{0}\nNot found: {1}.".format(done.out if done.rc else "", ", ".join(lacking)))
+            raise self._unavailable(f"{done.out if done.rc else ''}\nNot found: {', '.join(lacking)}.")
         return [name + "-" + newest[name] for name in names]
 
     def fetch_needs(self, paths: Sequence[str], leaving: Sequence[str]) -> None:
@@ -118,7 +118,7 @@ class Rpm(Manager):
         records: Dict[str, Dict[str, Any]] = {}
         for name, version, architecture, _size in self._present():
             if name in names:
-                copy = "{0}-{1}.{2}".format(name, version, architecture)
+                copy = f"{name}-{version}.{architecture}"
                 rpm_repack.repack(copy, os.path.join(folder, copy + ".rpm"))
                 record = records.setdefault(name, {"name": name, "files": [], "edited": {}})
                 record["files"].append(copy + ".rpm")

@@ -19,7 +19,14 @@ from typing import IO, Any, Dict, List, NamedTuple, Tuple
 from .._host import run
 from .errors import Failure
 
-Entry = NamedTuple("Entry", [("path", str), ("mode", int), ("size", int), ("inode", str), ("link", str)])
+
+class Entry(NamedTuple):
+    path: str
+    mode: int
+    size: int
+    inode: str
+    link: str
+
 
 HEADER_MAGIC = b"\x8e\xad\xe8\x01\0\0\0\0"
 GHOST = 1 << 6
@@ -40,7 +47,7 @@ def repack(package: str, target: str) -> None:
     try:
         header = HEADER_MAGIC + bytes.fromhex(blob)
     except ValueError:
-        raise Failure("Cannot keep a copy of {0}: the rpm database lacks its header.".format(package)) from None
+        raise Failure(f"Cannot keep a copy of {package}: the rpm database lacks its header.") from None
     folder = os.path.dirname(target)
     with tempfile.TemporaryFile(dir=folder) as plain, tempfile.TemporaryFile(dir=folder) as payload:
         _cpio(entries, plain)
@@ -55,7 +62,7 @@ def repack(package: str, target: str) -> None:
 def _query(package: str, form: str) -> str:
     answer = run(["rpm", "-q", "--qf", form, package])
     if answer.rc != 0:
-        raise Failure("Cannot keep a copy of {0}: {1}".format(package, (answer.out + answer.err).strip()))
+        raise Failure(f"Cannot keep a copy of {package}: {(answer.out + answer.err).strip()}")
     return answer.out
 
 
@@ -107,7 +114,7 @@ def _record(out: IO[bytes], name: str, inode: int, mode: int, links: int, conten
     content.seek(0)
     encoded = name.encode() + b"\0"
     fields = (inode, mode, 0, 0, links, 0, size, 0, 0, 0, 0, len(encoded), 0)
-    out.write(b"070701" + "".join("{0:08x}".format(field) for field in fields).encode() + encoded)
+    out.write(b"070701" + "".join(f"{field:08x}" for field in fields).encode() + encoded)
     out.write(b"\0" * (-out.tell() % 4))
     shutil.copyfileobj(content, out)
     out.write(b"\0" * (-out.tell() % 4))

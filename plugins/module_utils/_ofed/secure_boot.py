@@ -27,7 +27,7 @@ def keep(host: Host, path: str) -> Optional[str]:
     found = x509.of_certificate(data)
     if not found:
         return None
-    name = "{0}-{1}.der".format(os.path.splitext(os.path.basename(path))[0], (found.key_id or found.serial).hex()[-8:])
+    name = f"{os.path.splitext(os.path.basename(path))[0]}-{(found.key_id or found.serial).hex()[-8:]}.der"
     write_atomic(host.path(keys.KEPT + "/" + name), x509.der(data))
     return keys.KEPT + "/" + name
 
@@ -35,22 +35,22 @@ def keep(host: Host, path: str) -> Optional[str]:
 def require_key(job: Job) -> None:
     if not job.can_build:
         raise Failure(
-            "Cannot sign modules: {0} is not on this host, which is to build them. Put it on one host of each "
-            "distribution and kernel.".format(job.options["signing_key"])
+            f"Cannot sign modules: {job.options['signing_key']} is not on this host, which is to build them. Put it "
+            "on one host of each distribution and kernel."
         )
 
 
 def _require_enrolled(host: Host, certificate: str) -> None:
     found = x509.of_certificate(host.read_bytes(certificate) or b"")
     if found and keys.enrolled(host, found) is False:
-        raise Failure("The modules would be signed by {0}.".format(keys.not_enrolled(certificate)))
+        raise Failure(f"The modules would be signed by {keys.not_enrolled(certificate)}.")
 
 
 def check_build(job: Job, method: str) -> None:
     """`method` is dkms or rebuild."""
     given = job.options["signing_certificate"]
     if given and not job.host.exists(given):
-        raise Failure("Cannot sign modules: {0} is not on this host.".format(given))
+        raise Failure(f"Cannot sign modules: {given} is not on this host.")
     certificate = keep(job.host, given) if given else None
     if not boot.signatures_enforced(job.host):
         return
@@ -58,8 +58,8 @@ def check_build(job: Job, method: str) -> None:
         _check_dkms(job.host, job.system["distribution"])
     elif not given:
         raise Failure(
-            "Cannot sign modules: they must be built for kernel {0}, and this host loads only signed ones. "
-            "Give an enrolled key in ofed_signing_key and ofed_signing_certificate.".format(job.kernel)
+            f"Cannot sign modules: they must be built for kernel {job.kernel}, and this host loads only signed ones. "
+            "Give an enrolled key in ofed_signing_key and ofed_signing_certificate."
         )
     elif certificate:
         _require_enrolled(job.host, certificate)
@@ -79,9 +79,8 @@ def _check_dkms(host: Host, distribution: str) -> None:
     elif not program or "mok_certificate" in (host.read(program) or ""):
         make = "update-secureboot-policy --new-key" if ubuntus else NEW_KEY.format(key or DKMS_KEY, certificate)
         raise Failure(
-            "DKMS has no key yet, so the modules would be signed by {0}. Make it first: {1}".format(
-                keys.not_enrolled(certificate), make
-            )
+            f"DKMS has no key yet, so the modules would be signed by {keys.not_enrolled(certificate)}. Make it first: "
+            f"{make}"
         )
 
 
@@ -101,4 +100,4 @@ def check_prebuilt(job: Job, files: Sequence[str], certificates: Sequence[str] =
                 verdicts.append((package, keys.objection(job.host, module) if module else None))
             shutil.rmtree(folder, ignore_errors=True)
     if verdicts and all(objection for _package, objection in verdicts):
-        raise Failure("ib_core in {0} {1}.".format(os.path.basename(verdicts[0][0]), verdicts[0][1]))
+        raise Failure(f"ib_core in {os.path.basename(verdicts[0][0])} {verdicts[0][1]}.")

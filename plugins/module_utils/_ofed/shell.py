@@ -11,7 +11,11 @@ from typing import Dict, Mapping, NamedTuple, Optional, Sequence
 from .._host import NOT_FOUND, TIMED_OUT, search_path
 from .errors import Failure
 
-Done = NamedTuple("Done", [("rc", int), ("out", str)])
+
+class Done(NamedTuple):
+    rc: int
+    out: str
+
 
 TAIL_LINES = 20
 TIMEOUT = 2 * 3600
@@ -54,7 +58,7 @@ class Shell:
                     start_new_session=True,
                 )
             except OSError as error:
-                return Done(NOT_FOUND, "{0}: {1}".format(argv[0], error.strerror))
+                return Done(NOT_FOUND, f"{argv[0]}: {error.strerror}")
             try:
                 rc = child.wait(self.timeout)
             except subprocess.TimeoutExpired:
@@ -79,9 +83,8 @@ class Shell:
 
     def failure(self, program: str, done: Done, causes: Optional[Dict[int, str]] = None) -> Failure:
         cause = (causes or {}).get(done.rc) or COMMON_CAUSES.get(done.rc)
-        how = "was killed by signal {0}".format(-done.rc) if done.rc < 0 else "exited with {0}".format(done.rc)
+        how = f"was killed by signal {-done.rc}" if done.rc < 0 else f"exited with {done.rc}"
         return Failure(
-            "{0} {1}{2}. The end of {3}:\n{4}".format(
-                os.path.basename(program), how, ": " + cause if cause else "", self.log, tail(done.out)
-            )
+            f"{os.path.basename(program)} {how}{': ' + cause if cause else ''}. The end of {self.log}:\n"
+            f"{tail(done.out)}"
         )

@@ -20,9 +20,7 @@ BAD_RPM = re.compile(r": (BAD|NOKEY|NOTTRUSTED)")
 
 def refusal(subject: str, why: str) -> Failure:
     return Failure(
-        "Bad signature on {0}: {1}. Give the signer's public key in ofed_gpg_keys, or fetch the media again.".format(
-            subject, why
-        )
+        f"Bad signature on {subject}: {why}. Give the signer's public key in ofed_gpg_keys, or fetch the media again."
     )
 
 
@@ -69,9 +67,9 @@ def signed_text(signature: bytes, text: Optional[bytes], keys: Sequence[str], su
 
 
 def check_index(release: str, name: str, data: bytes, subject: str) -> None:
-    line = r"^\s+{0}\s+\d+\s+(\./)?{1}\s*$".format(hashlib.sha256(data).hexdigest(), re.escape(name))
+    line = rf"^\s+{hashlib.sha256(data).hexdigest()}\s+\d+\s+(\./)?{re.escape(name)}\s*$"
     if not re.search(line, release, re.M):
-        raise refusal(subject, "its {0} is not the one that the signed Release lists".format(name))
+        raise refusal(subject, f"its {name} is not the one that the signed Release lists")
 
 
 def check_rpms(paths: Sequence[str], keys: Sequence[str]) -> None:

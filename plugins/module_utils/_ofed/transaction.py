@@ -101,16 +101,14 @@ class Transaction:
         if job.stack != "inbox" and job.system["kernel"] not in built_for:
             if self.change == "extend":
                 return []
-            return ["the modules are for kernel {0}, and {1} is running".format(job.kernel, job.system["kernel"])]
+            return [f"the modules are for kernel {job.kernel}, and {job.system['kernel']} is running"]
         return live.reasons_to_wait(job.host, job.options["management_address"])
 
     def prepare(self) -> Record:
         """Check the media and get the tools. The stack is not touched. `key` names the build, if one is needed."""
         job = self.job
         if self.change == "install" and job.stack != "inbox" and not kernels.installed(job.host, [job.kernel]):
-            raise Failure(
-                "Kernel {0} is not installed here. Install it, or name another in ib_kernel.".format(job.kernel)
-            )
+            raise Failure(f"Kernel {job.kernel} is not installed here. Install it, or name another in ib_kernel.")
         os.makedirs(job.work, exist_ok=True)
         if self.manager.form == "deb" and not self.record["pending"]:
             _packages.finish_interrupted_dpkg()
@@ -149,7 +147,7 @@ class Transaction:
         job = self.job
         prepared = read_state(self.preparation)
         if prepared is None:
-            raise Failure("The media are not prepared: another run has cleared {0}. Run again.".format(job.work))
+            raise Failure(f"The media are not prepared: another run has cleared {job.work}. Run again.")
         self._take_build()
         if not job.handed:
             if prepared.get("key"):
@@ -262,9 +260,8 @@ class Transaction:
             done = self.job.shell.run([UNINSTALLER], ENVIRONMENT, answer="y\n" * 9)
             if done.rc not in (0, HAS_DEPENDENTS):
                 self.job.notices.append(
-                    "The packages were removed without the vendor's uninstaller: {0}".format(
-                        self.job.shell.failure(UNINSTALLER, done)
-                    )
+                    "The packages were removed without the vendor's uninstaller: "
+                    f"{self.job.shell.failure(UNINSTALLER, done)}"
                 )
         self.manager.remove(going.conflicts + going.bystanders + aside, purge=going.conflicts, insist=insist)
 
@@ -284,7 +281,7 @@ class Transaction:
         way_back.put_back(self.manager, state.WAY_BACK, copied - set(now))
         unmet = self.manager.unmet(kept)
         if unmet:
-            raise Failure("A kept package cannot do with the new stack: {0}.".format(unmet))
+            raise Failure(f"A kept package cannot do with the new stack: {unmet}.")
         if saved["openib_conf"] and os.path.exists(OPENIB_CONF):
             write_atomic(OPENIB_CONF, saved["openib_conf"])
         live.set_boot_services(job.shell, saved["running"])

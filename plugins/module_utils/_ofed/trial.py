@@ -52,8 +52,8 @@ def confirm(job: Job) -> Record:
             os.unlink(state.BUILD + suffix)
     if record["rolled_back"] and record["rolled_back"] == job.options["identity"]:
         raise Failure(
-            "The host lost its management network with the new stack, and restored the old one by itself. "
-            "See {0} on it.".format(state.LOG)
+            "The host lost its management network with the new stack, and restored the old one by itself. See "
+            f"{state.LOG} on it."
         )
     if record["trial"] and not record["pending"] and record["changed_in"] not in (None, state.boot_id(job.host)):
         try:

@@ -28,7 +28,7 @@ def save(manager: Manager, names: Sequence[str], folder: str, notes: Optional[Re
 def manifest(folder: str) -> Record:
     found = read_state(os.path.join(folder, MANIFEST))
     if found is None:
-        raise Failure("There is no way back in {0}.".format(folder))
+        raise Failure(f"There is no way back in {folder}.")
     return found
 
 
@@ -52,4 +52,4 @@ def restore(manager: Manager, folder: str, newcomers: Iterable[str] = (), untouc
     now = manager.installed()
     wrong = sorted(name for name in saved["packages"] if now.get(name) != before[name])
     if wrong:
-        raise Failure("These packages are not back: {0}. Their copies are in {1}.".format(", ".join(wrong), folder))
+        raise Failure(f"These packages are not back: {', '.join(wrong)}. Their copies are in {folder}.")

@@ -11,8 +11,8 @@ OWN_PART = "# From the inventory"
 DIGEST_ROUNDS = 50000
 
 _SECRET = r"\w*_(?:key|seed)"
-_SECRET_LINE = re.compile(r"(?im)\b({0})([ \t=]+)[\"']?[0-9].*$".format(_SECRET))
-_HIDDEN_LINE = re.compile(r"(?m)^(\w+) {0}$".format(re.escape(HIDDEN)))
+_SECRET_LINE = re.compile(rf"(?im)\b({_SECRET})([ \t=]+)[\"']?[0-9].*$")
+_HIDDEN_LINE = re.compile(rf"(?m)^(\w+) {re.escape(HIDDEN)}$")
 
 
 def is_secret(name: str) -> bool:
@@ -23,7 +23,7 @@ def key_text(value: Any) -> Optional[str]:
     """A 64-bit key as opensm.conf spells it, or None if the value is no such key."""
     word = str(value).strip().lower()
     if re.fullmatch(r"0x[0-9a-f]{1,16}|0|[1-9][0-9]{0,19}", word) and int(word, 0) < 1 << 64:
-        return "0x{0:016x}".format(int(word, 0))
+        return f"0x{int(word, 0):016x}"
     return None
 
 
@@ -45,7 +45,7 @@ def hide(text: str) -> str:
 
 def reveal(text: str, keys: Mapping[str, str]) -> str:
     """Undo `hide` on the lines that set a key. Raises KeyError for a key that is not given."""
-    return _HIDDEN_LINE.sub(lambda line: "{0} {1}".format(line.group(1), keys[line.group(1)]), text)
+    return _HIDDEN_LINE.sub(lambda line: f"{line.group(1)} {keys[line.group(1)]}", text)
 
 
 def secrets(text: str) -> Dict[str, str]:

@@ -38,13 +38,13 @@ def check(files: List[Record]) -> None:
 def _check_options(content: str) -> None:
     """opensm exits 0 whatever it thinks of a file, and sends each value to syslog, so it gets no keys here."""
     own = conf.parse(content.partition(conf.OWN_PART)[2].partition("\n")[2])
-    text = "".join("{0} {1}\n".format(name, "1" if conf.is_secret(name) else value) for name, value in own)
+    text = "".join(f"{name} {'1' if conf.is_secret(name) else value}\n" for name, value in own)
     answer = run([PROGRAM, "--config", "/dev/stdin", "--create-config", "/dev/null"], stdin=text)
     complaints = [line.strip() for line in (answer.out + answer.err).splitlines() if _COMPLAINT.search(line)]
     if complaints:
         raise Failure(
-            "opensm does not accept its options: {0}. Correct opensm_options or opensm_keys. "
-            "No file was changed.".format("; ".join(complaints))
+            f"opensm does not accept its options: {'; '.join(complaints)}. Correct opensm_options or opensm_keys. No "
+            "file was changed."
         )
 
 
@@ -56,7 +56,7 @@ def diffs(host: Host, files: List[Record], links: Mapping[str, Optional[str]]) -
             before = conf.hide(before)
         found.append(file_diff(file["path"], before, file["content"]))
     for path, target in sorted(links.items()):
-        old, new = ("link to {0}\n".format(end) if end else None for end in (host.readlink(path), target))
+        old, new = (f"link to {end}\n" if end else None for end in (host.readlink(path), target))
         found.append(file_diff(path, old, new))
     return found
 
@@ -74,7 +74,7 @@ def with_keys(host: Host, files: List[Record], given: Mapping[str, Any], main: O
             for file in files
         ]
     except KeyError as error:
-        raise Failure("{0} lost its {1} during the run. Run again.".format(main, error)) from None
+        raise Failure(f"{main} lost its {error} during the run. Run again.") from None
 
 
 def write(host: Host, files: List[Record], links: Mapping[str, Optional[str]], state: Optional[Record]) -> None:
@@ -130,7 +130,7 @@ def _remember_previous(host: Host, files: List[Record], resumed: bool) -> None:
     kept = {file["path"]: file for file in ((read_state(PREVIOUS) if resumed else None) or {"files": []})["files"]}
     for path in (file["path"] for file in files):
         status = host.stat(path)
-        mode = "{0:04o}".format(stat.S_IMODE(status.st_mode)) if status else None
+        mode = f"{stat.S_IMODE(status.st_mode):04o}" if status else None
         kept.setdefault(path, {"path": path, "content": host.read(path), "mode": mode})
     write_state(PREVIOUS, {"files": list(kept.values())})
 
@@ -139,5 +139,5 @@ def _back_up(host: Host, path: str) -> None:
     """Not beside the file: RHEL's launcher starts a manager for each opensm.conf.<digit>."""
     content = host.read_bytes(path)
     if content and not content.startswith(MARK.encode()):
-        name = "{0}.{1}".format(path.strip("/").replace("/", "_"), time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()))
+        name = f"{path.strip('/').replace('/', '_')}.{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
         write_atomic(os.path.join(BACKUPS, name), content, 0o600)

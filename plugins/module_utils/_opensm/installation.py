@@ -59,11 +59,11 @@ def processes(host: Host) -> List[Dict[str, Any]]:
     """Each running opensm. `id` differs between two processes even when they get one pid."""
     found = []
     for pid in filter(str.isdigit, host.listdir("/proc")):
-        name, _bracket, rest = (host.read("/proc/{0}/stat".format(pid)) or "").partition("(")[2].rpartition(")")
+        name, _bracket, rest = (host.read(f"/proc/{pid}/stat") or "").partition("(")[2].rpartition(")")
         fields = rest.split()
         # A chroot that shares /proc sees the processes of the machine around it.
-        if name == "opensm" and fields[0] != "Z" and host.readlink("/proc/{0}/root".format(pid)) in ("/", None):
-            found.append({"pid": int(pid), "id": "{0}:{1}".format(pid, fields[19]), "unit": _unit(host, pid)})
+        if name == "opensm" and fields[0] != "Z" and host.readlink(f"/proc/{pid}/root") in ("/", None):
+            found.append({"pid": int(pid), "id": f"{pid}:{fields[19]}", "unit": _unit(host, pid)})
     return found
 
 

@@ -49,7 +49,7 @@ def parse(text: str) -> Dict[str, Rule]:
                 if ends:
                     rule = None
         except BadFile as error:
-            raise BadFile("line {0}: {1}".format(number, error)) from None
+            raise BadFile(f"line {number}: {error}") from None
     if not rules:
         raise BadFile("it has no rule")
     return rules
@@ -74,10 +74,10 @@ def _header(text: str, position: int) -> Any:
         key = name
     number = 0 if key is None else _number(key)
     if number is None:
-        raise BadFile("{0!r} is not a partition key".format(key))
+        raise BadFile(f"{key!r} is not a partition key")
     # With no key, opensm picks one, or adds to the partition of that name.
-    unkeyed = DEFAULT if name == "Default" else "unkeyed-{0}".format(position)
-    found = "0x{0:04x}".format(number & 0x7FFF) if number & 0x7FFF else unkeyed
+    unkeyed = DEFAULT if name == "Default" else f"unkeyed-{position}"
+    found = f"0x{number & 32767:04x}" if number & 0x7FFF else unkeyed
     return found, {flag: value or "" for flag, value in flags}
 
 
@@ -94,5 +94,5 @@ def _members(text: str, default: str, members: Dict[str, str]) -> None:
         member = next((keyword for keyword in KEYWORDS if keyword.startswith(name)), None)
         number = _number(name) or 0
         if not member and not number:
-            raise BadFile("{0!r} is not a port GUID".format(name))
-        members[member or "0x{0:016x}".format(number)] = default if membership is None else _membership(membership)
+            raise BadFile(f"{name!r} is not a port GUID")
+        members[member or f"0x{number:016x}"] = default if membership is None else _membership(membership)

@@ -20,7 +20,7 @@ def of_facts(found: List[Dict[str, Any]], kinds: Any = ("infiniband",)) -> List[
         dict(
             port,
             device=device["name"],
-            name="{0}/{1}".format(device["name"], port["number"]),
+            name=f"{device['name']}/{port['number']}",
             virtual=bool(device.get("virtual_function")),
         )
         for device in found
@@ -54,15 +54,15 @@ def wrong_keys(ports: List[Port], expected: Expected) -> List[str]:
 def _table_faults(port: Port, wanted: Mapping[str, str]) -> List[str]:
     held: Dict[str, List[str]] = {}
     for entry in port["pkey_table"]:
-        held.setdefault("0x{0:04x}".format(int(entry["pkey"], 16) & 0x7FFF), []).append(entry["membership"])
+        held.setdefault(f"0x{int(entry['pkey'], 16) & 32767:04x}", []).append(entry["membership"])
     faults = []
     for key, membership in sorted(wanted.items()):
         if membership == "absent" and key in held:
-            faults.append("{0} has key {1}, though it is no member".format(port["name"], key))
+            faults.append(f"{port['name']} has key {key}, though it is no member")
         elif membership != "absent" and key not in held:
-            faults.append("{0} lacks key {1}".format(port["name"], key))
+            faults.append(f"{port['name']} lacks key {key}")
         elif membership in ("full", "limited") and held[key] != [membership]:
-            faults.append("{0} is not a {1} member of {2}".format(port["name"], membership, key))
+            faults.append(f"{port['name']} is not a {membership} member of {key}")
     return faults
 
 

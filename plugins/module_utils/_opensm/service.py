@@ -26,7 +26,7 @@ _ROUGH = "Errors during initialization"
 def systemctl(*words: str) -> str:
     answer = run(["systemctl", *words], timeout=300)
     if answer.rc != 0:
-        raise Failure("systemctl {0} failed: {1}".format(" ".join(words), answer.err.strip()))
+        raise Failure(f"systemctl {' '.join(words)} failed: {answer.err.strip()}")
     return answer.out
 
 
@@ -59,7 +59,7 @@ class Instance:
         for port in ports.read(self.host, self.spec["device"]):
             if port["guid"] == self.spec["guid"]:
                 return port
-        raise Failure("Port {0} has gone from {1}. Run again.".format(self.spec["guid"], self.spec["device"]))
+        raise Failure(f"Port {self.spec['guid']} has gone from {self.spec['device']}. Run again.")
 
     def is_master(self) -> bool:
         port = self.port()
@@ -83,26 +83,26 @@ class Instance:
             if action in ("reload", "restart") and configuration.restore():
                 systemctl("daemon-reload")
                 systemctl("restart", self.unit)
-                raise Failure("{0} It runs with its previous files again.".format(failure)) from None
+                raise Failure(f"{failure} It runs with its previous files again.") from None
             raise
         configuration.done(self.unit, self.spec["guid"])
 
     def _look_first(self, ours: Record) -> None:
         """Give a manager that is already on the fabric one sweep to reach this port. Start nothing beside it."""
         if not self._wait_for(lambda port: port["physical_state"] == "LinkUp", min(self.timeout, LINK_TIMEOUT)):
-            what = "has no link ({0}). Check the cable, or set opensm_ports".format(self.port()["physical_state"])
+            what = f"has no link ({self.port()['physical_state']}). Check the cable, or set opensm_ports"
         else:
             stranger = self._stranger(ours) if self._wait_for(lambda port: port["sm_lid"], SWEEP) else None
             if stranger is None:
                 return
             what = (
-                "was not started: the subnet has a manager that the inventory does not know, {0}. Take the host out "
-                "of ib_subnet_managers, or set opensm_other_manager".format(_managers.describe(stranger))
+                "was not started: the subnet has a manager that the inventory does not know, "
+                f"{_managers.describe(stranger)}. Take the host out of ib_subnet_managers, or set opensm_other_manager"
             )
         if not installation.processes(self.host):
             # Nor must it start at the next boot. The next run enables it again.
             systemctl("disable", ours["service"])
-        raise Failure("The subnet manager on {0} {1}.".format(self.spec["guid"], what))
+        raise Failure(f"The subnet manager on {self.spec['guid']} {what}.")
 
     def _wait_for(self, holds: Callable[[Record], Any], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
@@ -127,7 +127,7 @@ class Instance:
             port, news, waited = self.port(), log.news(), time.monotonic() - start
             opened = _FAILED_OPEN.search(news)
             if opened:
-                raise self._failure("rejected its partitions ({0})".format(opened.group().strip()), news)
+                raise self._failure(f"rejected its partitions ({opened.group().strip()})", news)
             if not self._runs():
                 raise self._failure("has stopped", news)
             role = self._role(port) if port["state"] == "ACTIVE" else None
@@ -137,7 +137,7 @@ class Instance:
                 return
             if port["physical_state"] != "LinkUp" and waited >= min(self.timeout, LINK_TIMEOUT):
                 state = port["physical_state"]
-                raise self._failure("has no link ({0}). Check the cable, or set opensm_ports".format(state), "")
+                raise self._failure(f"has no link ({state}). Check the cable, or set opensm_ports", "")
             if waited >= self.timeout:
                 what = "did not bring the subnet up in {0:.0f} s (opensm_timeout); the port is {1}"
                 raise self._failure(what.format(self.timeout, port["state"]), news)
@@ -158,21 +158,19 @@ class Instance:
         used = _ENGINE.findall(news)
         if used and self.spec["engine"] and used[-1] != self.spec["engine"]:
             self.warnings.append(
-                "The routing engine {engine} does not fit this fabric, and opensm uses {0}. {log} says why.".format(
-                    used[-1], **self.spec
-                )
+                f"The routing engine {self.spec['engine']} does not fit this fabric, and opensm uses {used[-1]}. "
+                f"{self.spec['log']} says why."
             )
         if _ROUGH in news and "SUBNET UP" not in news:
-            self.warnings.append("opensm could not configure every port. See {log}.".format(**self.spec))
+            self.warnings.append(f"opensm could not configure every port. See {self.spec['log']}.")
 
     def _failure(self, what: str, news: str) -> Failure:
         errors = [line.partition("-> ")[2] for line in news.splitlines() if " 0x01 -> " in line]
         # Some of opensm's errors quote a key.
         shown = [line for line in dict.fromkeys(errors) if not re.search(r"(?i)\b(s?m|sa)_?key", line)][-3:]
         return Failure(
-            "The subnet manager on {0} {1}. See `journalctl -u {2}` and /var/log/opensm.{0}.log.{3}".format(
-                self.spec["guid"], what, self.unit, "".join(" " + line.rstrip(". ") + "." for line in shown)
-            )
+            f"The subnet manager on {self.spec['guid']} {what}. See `journalctl -u {self.unit}` and "
+            f"/var/log/opensm.{self.spec['guid']}.log.{''.join(' ' + line.rstrip('. ') + '.' for line in shown)}"
         )
 
 
@@ -217,9 +215,9 @@ def retire(host: Host, specs: List[Record], timeout: float, last_may_stop: bool)
             succeeded.append(port)
         elif not last_may_stop:
             raise Failure(
-                "The subnet manager on {0} is the last on its subnet, and was left running. Add another host to "
-                "ib_subnet_managers, or start the switch's, and run again. For UFM, run site.yml with this host and "
-                "one where it can start UFM, or first run `systemctl stop {1}`.".format(port["guid"], spec["unit"])
+                f"The subnet manager on {port['guid']} is the last on its subnet, and was left running. Add another "
+                "host to ib_subnet_managers, or start the switch's, and run again. For UFM, run site.yml with this "
+                f"host and one where it can start UFM, or first run `systemctl stop {spec['unit']}`."
             )
     for spec in specs:
         systemctl("stop", spec["unit"])
@@ -227,7 +225,5 @@ def retire(host: Host, specs: List[Record], timeout: float, last_may_stop: bool)
     for port in succeeded:
         while not _managers.master(port["device"], port["number"]).alive:
             if time.monotonic() >= deadline:
-                raise Failure(
-                    "No standby took over from {0} in {1:.0f} s. Look at its log.".format(port["guid"], timeout)
-                )
+                raise Failure(f"No standby took over from {port['guid']} in {timeout:.0f} s. Look at its log.")
             time.sleep(ports.POLL)

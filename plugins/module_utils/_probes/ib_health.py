@@ -52,7 +52,7 @@ def _ask(host: Host, device: str, number: int) -> Record:
     answer = master(device, number)
     if answer.alive is not False:
         return {"answers": answer.alive, "reason": answer.reason}
-    folder = "{0}{1}/ports/{2}/".format(CLASS, device, number)
+    folder = f"{CLASS}{device}/ports/{number}/"
     lid, first_key = (integer(host.value(folder + name)) for name in ("sm_lid", "pkeys/0"))
     apart = (first_key or 0) & DEFAULT_PARTITION not in (0, DEFAULT_PARTITION)
     if apart and host.readlink(CLASS + device + "/device/physfn"):
@@ -69,7 +69,7 @@ def _watch(host: Host, ports: Dict[str, Record], seconds: float, started: float)
     time.sleep(max(0.0, started + seconds - time.monotonic()))
     grown = {}
     for name, port in ports.items():
-        folder = "{0}{device}/ports/{number}/counters/".format(CLASS, **port)
+        folder = f"{CLASS}{port['device']}/ports/{port['number']}/counters/"
         grown[name] = growth(port["counters"], {each: integer(host.value(folder + each)) for each in LIMITS})
     return {"seconds": round(time.monotonic() - started, 1), "growth": grown}
 

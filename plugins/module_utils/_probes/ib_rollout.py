@@ -9,5 +9,5 @@ from .._ib_rollout import state
 
 def probe(host: Host, facts: Dict[str, Any], options: Dict[str, Any]) -> Dict[str, Any]:
     kernel = options["kernel"]
-    installed = bool(kernel) and host.exists("/lib/modules/{0}/modules.dep".format(kernel))
+    installed = bool(kernel) and host.exists(f"/lib/modules/{kernel}/modules.dep")
     return {"state": state.read(host), "kernel_installed": installed}

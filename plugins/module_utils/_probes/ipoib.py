@@ -39,7 +39,7 @@ def probe(host: Host, facts: Dict[str, Any], options: Dict[str, Any]) -> Dict[st
         for each in definitions.definitions(host)
         if each["file"] not in ours and (each["name"] in names or each["guid"])
     ]
-    netplan = [path for top in ("lib", "etc", "run") for path in host.glob("/{0}/netplan/*.yaml".format(top))]
+    netplan = [path for top in ("lib", "etc", "run") for path in host.glob(f"/{top}/netplan/*.yaml")]
     ifupdown = definitions.ifupdown_files(host)
     return {
         "state": state,
@@ -71,12 +71,12 @@ def _our_files(host: Host) -> Dict[str, Dict[str, str]]:
     for path in (path for pattern in OUR_FILES for path in host.glob(pattern)):
         status = host.stat(path)
         if status and not definitions.LEFTOVER.search(path) and MARK.encode() in (host.read_bytes(path, 200) or b""):
-            found[path] = {"content": _bytes(host, path), "mode": "{0:04o}".format(stat.S_IMODE(status.st_mode))}
+            found[path] = {"content": _bytes(host, path), "mode": f"{stat.S_IMODE(status.st_mode):04o}"}
     return found
 
 
 def _units(host: Host, activate: bool) -> Dict[str, List[str]]:
-    enabled = [name for name in UNITS if host.glob("/etc/systemd/system/*.wants/{0}.service".format(name))]
+    enabled = [name for name in UNITS if host.glob(f"/etc/systemd/system/*.wants/{name}.service")]
     if host.glob("/etc/rc.d/rc3.d/S*network"):
         enabled.append("network")
     answers = host.run(["systemctl", "is-active"] + [name + ".service" for name in UNITS]).out if activate else ""

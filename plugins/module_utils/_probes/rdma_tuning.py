@@ -14,7 +14,7 @@ def probe(host: Host, facts: Dict[str, Any], options: Dict[str, Any]) -> Dict[st
 
 
 def _soft_limit(host: Host, pid: Optional[int]) -> Optional[int]:
-    limits = host.read("/proc/{0}/limits".format(pid)) if pid else None
+    limits = host.read(f"/proc/{pid}/limits") if pid else None
     match = re.search(r"^Max locked memory\s+(\w+)", limits or "", re.M)
     if not match:
         return None

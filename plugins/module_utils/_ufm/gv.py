@@ -5,8 +5,16 @@ import hashlib
 import re
 from typing import List, NamedTuple, Optional, Sequence
 
+
 # `first` and `end` are line numbers: a value can go on over indented lines.
-Entry = NamedTuple("Entry", [("section", str), ("key", str), ("value", str), ("first", int), ("end", int)])
+class Entry(NamedTuple):
+    section: str
+    key: str
+    value: str
+    first: int
+    end: int
+
+
 # Section, key, value. With no section, the key is set wherever the file has it.
 Setting = Sequence[Optional[str]]
 
@@ -89,15 +97,15 @@ def _set(text: str, section: Optional[str], key: str, wanted: str) -> str:
         return "".join(lines)
     home = section or HOME.get(key)
     if not home:
-        raise Unplaced("it has no key {0}".format(key))
+        raise Unplaced(f"it has no key {key}")
     neighbours = _matching(text, home, None)
     if not neighbours:
         known = ", ".join(entry.section for entry in entries(text) if not entry.key)
-        raise Unplaced("it has no section [{0}], only {1}".format(home, known or "none"))
+        raise Unplaced(f"it has no section [{home}], only {known or 'none'}")
     newline = "\r\n" if "\r\n" in text else "\n"
     last = neighbours[-1]
     if not lines[last.end - 1].endswith("\n"):
         lines[last.end - 1] += newline
     indent = lines[last.first][: len(lines[last.first]) - len(lines[last.first].lstrip(" \t"))]
-    lines.insert(last.end, "{0}{1} = {2}{3}".format(indent, key, wanted, newline))
+    lines.insert(last.end, f"{indent}{key} = {wanted}{newline}")
     return "".join(lines)

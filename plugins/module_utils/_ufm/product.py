@@ -32,7 +32,7 @@ def read_config(host: Host) -> Optional[str]:
 def unit(host: Host) -> Optional[str]:
     """Older releases have only the init script, for which systemd makes ufmd.service."""
     for name in UNITS:
-        if any(host.exists("{0}/systemd/system/{1}".format(top, name)) for top in ("/etc", "/usr/lib", "/lib")):
+        if any(host.exists(f"{top}/systemd/system/{name}") for top in ("/etc", "/usr/lib", "/lib")):
             return name
     return UNITS[1] if host.exists(SCRIPT) else None
 
@@ -48,14 +48,14 @@ def protocol(host: Host) -> str:
 
 def manager_runs(host: Host) -> bool:
     """Whether UFM's own opensm runs, however it was started."""
-    programs = (host.readlink("/proc/{0}/exe".format(pid)) or "" for pid in host.listdir("/proc") if pid.isdigit())
+    programs = (host.readlink(f"/proc/{pid}/exe") or "" for pid in host.listdir("/proc") if pid.isdigit())
     return any(program.startswith(ROOT + "/opensm/") for program in programs)
 
 
 def run_id(host: Host, name: str) -> str:
     """Changes each time that the unit starts."""
     started = host.run(["systemctl", "show", "--property=ActiveEnterTimestampMonotonic", name]).out
-    return "{0}:{1}".format(host.value("/proc/sys/kernel/random/boot_id"), started.partition("=")[2].strip())
+    return f"{host.value('/proc/sys/kernel/random/boot_id')}:{started.partition('=')[2].strip()}"
 
 
 def web_answers(scheme: str, timeout: float = 5) -> bool:

@@ -46,13 +46,8 @@ def install(host: Host, media: str, checksum: Optional[str]) -> None:
     if answer.rc != 0 or not (product.config_path(host) and product.unit(host)):
         lines = [line.strip() for line in output.splitlines() if line.strip()]
         shown = [line for line in lines[:-6] if re.search(r"FAIL|ERROR", line, re.I)][:15] + lines[-6:]
-        raise Failure(
-            "UFM's installer {0}. See {1} and /tmp/ufm_prereq.log.\n{2}".format(
-                "ended with {0}".format(answer.rc) if answer.rc else "left no gv.cfg or no service",
-                INSTALL_LOG,
-                "\n".join(shown),
-            )
-        )
+        what = f"ended with {answer.rc}" if answer.rc else "left no gv.cfg or no service"
+        raise Failure("\n".join([f"UFM's installer {what}. See {INSTALL_LOG} and /tmp/ufm_prereq.log.", *shown]))
     _remember(installing=False)
     os.unlink(media)
     reload_systemd()
@@ -63,12 +58,12 @@ def configure(host: Host, settings: Sequence[gv.Setting], running: bool, write: 
     path, before = product.config_path(host), product.read_config(host)
     if path is None or before is None:
         if write:
-            raise Failure("There is no {0}. Install UFM again.".format(product.CONFIGS[0]))
+            raise Failure(f"There is no {product.CONFIGS[0]}. Install UFM again.")
         return []
     try:
         after = gv.edit(before, settings)
     except gv.Unplaced as error:
-        raise Failure("Cannot edit {0}: {1}. Correct ufm_config.".format(path, error)) from None
+        raise Failure(f"Cannot edit {path}: {error}. Correct ufm_config.") from None
     if after != before and write:
         backup = state_path("ufm", "backup/gv.cfg." + time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()))
         write_atomic(backup, before, 0o600)
@@ -94,25 +89,24 @@ def start(host: Host, restart: bool) -> None:
 
 
 def _systemctl(verb: str, unit: str) -> None:
-    since = "--since=@{0}".format(int(time.time()))
+    since = f"--since=@{int(time.time())}"
     answer = run(["systemctl", verb, unit], INSTALL_TIMEOUT)
     if answer.rc != 0:
         said = run(["journalctl", "--no-pager", "--output=cat", "--lines=12", since, "--unit", unit]).out
-        raise Failure("UFM did not {0} ({1}).\n{2}".format(verb, unit, said.strip() or answer.err.strip()))
+        raise Failure(f"UFM did not {verb} ({unit}).\n{said.strip() or answer.err.strip()}")
 
 
 def wait(host: Host, protocol: str, guid: Optional[str], timeout: float) -> None:
     deadline = time.monotonic() + timeout
     while True:
         down = [port for port in ports.read(host) if port["guid"] == guid and port["state"] != "ACTIVE"]
-        faults = ["{name} is {state}".format(**port) for port in down]
+        faults = [f"{port['name']} is {port['state']}" for port in down]
         faults += [] if product.web_answers(protocol) else ["the web interface does not answer over " + protocol]
         if not faults:
             return
         if time.monotonic() >= deadline:
             raise Failure(
-                "UFM is not ready after {0:.0f} s (ufm_timeout): {1}. See `{2} status` and {3}/files/log.".format(
-                    timeout, " and ".join(faults), product.SCRIPT, product.ROOT
-                )
+                f"UFM is not ready after {timeout:.0f} s (ufm_timeout): {' and '.join(faults)}. See `{product.SCRIPT} "
+                f"status` and {product.ROOT}/files/log."
             )
         time.sleep(POLL)

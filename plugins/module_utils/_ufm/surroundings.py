@@ -43,7 +43,7 @@ def listeners(host: Host, wanted: Dict[str, List[int]]) -> List[Record]:
             for row in (line.split() for line in (host.read("/proc/net/" + table) or "").splitlines()[1:]):
                 number = int(row[1].rpartition(":")[2], 16)
                 if number in numbers and row[3] == _WAITING[protocol]:
-                    sockets["socket:[{0}]".format(row[9])] = {"protocol": protocol, "port": number, "program": None}
+                    sockets[f"socket:[{row[9]}]"] = {"protocol": protocol, "port": number, "program": None}
     for path in host.glob("/proc/[0-9]*/fd/*") if sockets else ():
         holder = sockets.get(host.readlink(path) or "")
         if holder and not holder["program"]:

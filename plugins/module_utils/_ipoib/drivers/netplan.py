@@ -26,7 +26,7 @@ GENERATED = (
 
 def generate(names: List[str]) -> None:
     with tempfile.TemporaryDirectory(dir="/run") as root:
-        for path in (each for top in ("lib", "etc", "run") for each in glob.glob("/{0}/netplan/*.yaml".format(top))):
+        for path in (each for top in ("lib", "etc", "run") for each in glob.glob(f"/{top}/netplan/*.yaml")):
             os.makedirs(os.path.dirname(root + path), exist_ok=True)
             shutil.copy(path, root + path)
         must(["netplan", "generate", "--root-dir", root])

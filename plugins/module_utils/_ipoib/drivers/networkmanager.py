@@ -53,8 +53,8 @@ class NetworkManager(Driver):
             return
         if in_use:
             raise Failure(
-                "{0}: NetworkManager cannot make this change without a restart of the interface, which is in use. "
-                "Drain the host, or set ipoib_allow_restart: true.".format(name)
+                f"{name}: NetworkManager cannot make this change without a restart of the interface, which is in use. "
+                "Drain the host, or set ipoib_allow_restart: true."
             )
         if have:
             run(["nmcli", "device", "set", name, "managed", "yes"])
@@ -64,4 +64,4 @@ class NetworkManager(Driver):
             if result.rc in (0, STILL_ACTIVATING):
                 return
             time.sleep(pause)
-        raise Failure("{0}: NetworkManager did not activate its profile: {1}".format(name, result.err.strip()))
+        raise Failure(f"{name}: NetworkManager did not activate its profile: {result.err.strip()}")

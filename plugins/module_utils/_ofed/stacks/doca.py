@@ -39,7 +39,7 @@ class Doca(MlnxRepository):
     def _inside(self, top: str, what: str) -> str:
         found = archive.find(top, "Packages", "Packages.gz", "repodata")
         if not found:
-            raise Failure("{0} is not a DOCA repository package: it holds no repository.".format(what))
+            raise Failure(f"{what} is not a DOCA repository package: it holds no repository.")
         return os.path.dirname(found[0])
 
     def release(self, meta: Package) -> str:

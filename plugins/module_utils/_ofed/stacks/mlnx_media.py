@@ -33,11 +33,11 @@ class MlnxMedia(Stack):
         top = job.unpack_source()
         version = job.host.value(top + "/.mlnx")
         if not version or not os.path.isfile(os.path.join(top, INSTALLER)):
-            raise Failure("ofed_source is not MLNX_OFED media: it lacks {0} or .mlnx.".format(INSTALLER))
+            raise Failure(f"ofed_source is not MLNX_OFED media: it lacks {INSTALLER} or .mlnx.")
         job.require_fit(version, job.host.value(top + "/distro"), job.host.value(top + "/.arch"))
         files = self._files(top)
         if not files:
-            raise Failure("Wrong distribution: the media hold no .{0} packages.".format(job.manager.form))
+            raise Failure(f"Wrong distribution: the media hold no .{job.manager.form} packages.")
         self._check_signatures(top, files)
         method = self._method(top, files)
         plan = prepared(version, method, [job.manager.name_of(path) for path in files], top=top, tools=["perl"])
@@ -78,7 +78,7 @@ class MlnxMedia(Stack):
         job, wanted = self.job, self.job.options["kernel_modules"]
         names = [os.path.basename(path) for path in files]
         supported = job.kernel in (job.host.read(top + "/.supported_kernels") or "").split()
-        built = catalog.matching(names, "mlnx-ofed-kernel-modules_*{0}_*".format(job.kernel.replace("_", "-")))
+        built = catalog.matching(names, f"mlnx-ofed-kernel-modules_*{job.kernel.replace('_', '-')}_*")
         has_dkms = catalog.matching(names, "mlnx-ofed-kernel-dkms_*")
         if wanted == "dkms" and not has_dkms:
             raise Failure("ofed_kernel_modules is dkms, but these media have no DKMS packages. Use auto.")
@@ -139,7 +139,5 @@ class MlnxMedia(Stack):
             logs = job.host.glob(job.work + "/*.logs/general.log")
             if logs:
                 newest = max(logs, key=os.path.getmtime)
-                failure = Failure(
-                    "{0}\nThe end of {1}:\n{2}".format(failure, newest, tail(job.host.read(newest) or ""))
-                )
+                failure = Failure(f"{failure}\nThe end of {newest}:\n{tail(job.host.read(newest) or '')}")
             raise failure

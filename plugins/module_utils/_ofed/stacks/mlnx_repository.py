@@ -36,9 +36,8 @@ class MlnxRepository(Stack):
         if meta is None:
             there = sorted({package.version for package in repository.packages if package.name == name})
             raise Failure(
-                "Wrong version: {0} has no {1} {2}; it has {3}. Check ofed_version and ofed_profile.".format(
-                    repository.shown, name, job.options["version"] or "", ", ".join(there) or "none"
-                )
+                f"Wrong version: {repository.shown} has no {name} {job.options['version'] or ''}; it has "
+                f"{', '.join(there) or 'none'}. Check ofed_version and ofed_profile."
             )
         label = re.search(r"(rhel|sles)\d+(\.\d+|u\d+|sp\d+)?", meta.version)
         job.require_fit(self.release(meta), label.group().replace("u", ".") if label else None, None)
@@ -62,8 +61,8 @@ class MlnxRepository(Stack):
         # A KMP package serves every kernel of the same ABI, and only installing it shows whether this is one.
         if not any(re.search("kmod-|-kmp-", os.path.basename(path)) for path in kernel_files):
             raise Failure(
-                "No modules can be built for kernel {0}: {1} has none for it, and no sources. "
-                "Give the ISO or tarball in ofed_source.".format(self.job.kernel, repository.shown)
+                f"No modules can be built for kernel {self.job.kernel}: {repository.shown} has none for it, and no "
+                "sources. Give the ISO or tarball in ofed_source."
             )
 
     def choose(self, wanted: List[Package], repositories: Sequence[Repository]) -> List[Package]:
@@ -77,14 +76,14 @@ class MlnxRepository(Stack):
             name = STORAGE[feature]
             found = first(name + "-dkms", "kmod-" + name, name + "-kmp-default", name + "-modules", name)
             if not found:
-                raise Failure("ofed_storage has {0}, but the repository has no package {1}.".format(feature, name))
+                raise Failure(f"ofed_storage has {feature}, but the repository has no package {name}.")
             wanted += found
         wanted += first(FIRMWARE) if options["update_firmware"] else []
         chosen = closure(wanted, [repository.packages for repository in repositories])
         if not options["update_firmware"] and any(package.name == FIRMWARE for package in chosen):
             raise Failure(
-                "This profile would flash firmware: it needs {0}. Choose another ofed_profile, or set "
-                "ofed_update_firmware.".format(FIRMWARE)
+                f"This profile would flash firmware: it needs {FIRMWARE}. Choose another ofed_profile, or set "
+                "ofed_update_firmware."
             )
         return chosen
 

@@ -19,7 +19,7 @@ class OpenFabrics(Stack):
         job = self.job
         top = job.unpack_source()
         if not os.path.isfile(os.path.join(top, INSTALLER)) or not os.path.isdir(top + "/SRPMS"):
-            raise Failure("ofed_source is not OFED media: it lacks {0} or SRPMS.".format(INSTALLER))
+            raise Failure(f"ofed_source is not OFED media: it lacks {INSTALLER} or SRPMS.")
         version = releases.from_file_name("ofed", os.path.basename(top) + ".tgz")["version"]
         job.require_fit(version, None, None)
         names = [job.manager.name_of(path) for path in job.host.glob(top + "/SRPMS/*.rpm")]
