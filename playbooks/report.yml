@@ -8,5 +8,5 @@
   become: false
   tasks:
     - name: Judge the fabric and write the reports
-      ibstack.infiniband.ib_summary:
+      ibstack.infiniband._ib_summary:
         saved: true

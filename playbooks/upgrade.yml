@@ -17,8 +17,8 @@
         rolespec_validate: false
 
 - name: Change a batch
-  hosts: "{{ query('ibstack.infiniband.ib_schedule', 'hosts') }}"
-  serial: "{{ query('ibstack.infiniband.ib_schedule', 'sizes') }}"
+  hosts: "{{ query('ibstack.infiniband._ib_schedule', 'hosts') }}"
+  serial: "{{ query('ibstack.infiniband._ib_schedule', 'sizes') }}"
   gather_facts: false
   tags: [always]
   vars:

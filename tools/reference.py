@@ -54,7 +54,7 @@ def plugin_docs(kind: str) -> dict[str, Any]:
             for node in ast.parse(file.read_text()).body:
                 if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "DOCUMENTATION":
                     docs[file.stem] = yaml.safe_load(ast.literal_eval(node.value))
-    return {name: doc for name, doc in docs.items() if "Internal" not in prose(doc["description"])}
+    return {name: doc for name, doc in docs.items() if not name.startswith("_")}
 
 
 def page() -> str:

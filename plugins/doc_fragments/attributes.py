@@ -14,6 +14,13 @@ attributes:
     support: full
 """
 
+    INTERNAL = r"""
+version_added: 1.0.0
+author: The ibstack maintainers (@ibstack)
+options: {}
+notes: [Internal to the collection's roles.]
+"""
+
     READ_ONLY = r"""
 options: {}
 attributes:

@@ -79,21 +79,25 @@ ansible_facts:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._facts import sosreport
-from ..module_utils._host import Host
+from ..module_utils._system.errors import Failure
+from ..module_utils._system.host import Host
+from ..module_utils._system.module import answer
+from ..module_utils._typing import Reply
 
 
-def main() -> None:
-    module = AnsibleModule(argument_spec={"root": {"type": "path", "default": "/"}}, supports_check_mode=True)
+def act(module: AnsibleModule) -> Reply:
     root = module.params["root"]
     host = Host(root or "/")
     if not root or not (host.live or host.isdir("/sys") or host.isdir("/sos_commands")):
-        module.fail_json(
-            msg=(
-                f"root is {root!r}, which is no folder that holds sys/. Unpack the archive and give the folder that "
-                "sys/ is in."
-            )
+        raise Failure(
+            f"root is {root!r}, which is no folder that holds sys/. Unpack the archive and give the folder that "
+            "sys/ is in."
         )
-    module.exit_json(changed=False, ansible_facts={"infiniband": sosreport.read(host)})
+    return {"ansible_facts": {"infiniband": sosreport.read(host)}}
+
+
+def main() -> None:
+    answer(AnsibleModule({"root": {"type": "path", "default": "/"}}, supports_check_mode=True), act)
 
 
 if __name__ == "__main__":

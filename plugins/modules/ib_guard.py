@@ -94,42 +94,31 @@ time:
   returned: success
 """
 
-from typing import Any, Dict
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _guard
-from ..module_utils._files import StateError
-from ..module_utils._lock import LockTimeout
+from ..module_utils._guard import timer
+from ..module_utils._system.module import answer
+from ..module_utils._typing import Reply
 
 
-def apply(module: AnsibleModule) -> Dict[str, Any]:
+def act(module: AnsibleModule) -> Reply:
     if module.params["state"] == "disarmed":
-        return {"changed": _guard.is_present() if module.check_mode else _guard.disarm()}
+        return {"changed": timer.is_present() if module.check_mode else timer.disarm(), **timer.status()}
     options = {key: module.params[key] for key in ("restore", "reboot", "timeout", "address", "peers")}
-    state = (_guard.plan if module.check_mode else _guard.arm)(**options)
-    return {"changed": True, "paths": state["paths"]}
+    state = (timer.plan if module.check_mode else timer.arm)(**options)
+    return {"changed": True, "paths": state["paths"], **timer.status()}
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "state": {"type": "str", "choices": ["armed", "disarmed"], "required": True},
-            "restore": {"type": "list", "elements": "str"},
-            "reboot": {"type": "bool", "default": False},
-            "timeout": {"type": "int", "default": _guard.DEFAULT_TIMEOUT},
-            "address": {"type": "str"},
-            "peers": {"type": "list", "elements": "str", "default": []},
-        },
-        required_if=[("state", "armed", ["restore"])],
-        supports_check_mode=True,
-    )
-    try:
-        result = apply(module)
-        result.update(_guard.status())
-    except (_guard.GuardError, StateError, LockTimeout, OSError) as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(**result)
+    options = {
+        "state": {"type": "str", "choices": ["armed", "disarmed"], "required": True},
+        "restore": {"type": "list", "elements": "str"},
+        "reboot": {"type": "bool", "default": False},
+        "timeout": {"type": "int", "default": timer.DEFAULT_TIMEOUT},
+        "address": {"type": "str"},
+        "peers": {"type": "list", "elements": "str", "default": []},
+    }
+    answer(AnsibleModule(options, required_if=[("state", "armed", ["restore"])], supports_check_mode=True), act)
 
 
 if __name__ == "__main__":

@@ -45,31 +45,32 @@ import re
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._facts import pci, stack_packages
-from ..module_utils._host import Host
 from ..module_utils._kmod import boot, proof
-from ..module_utils._ofed import catalog
-from ..module_utils._package_db import installed
+from ..module_utils._pkg.database import installed
+from ..module_utils._stack import catalog
+from ..module_utils._system.host import Host
+from ..module_utils._system.module import answer
+from ..module_utils._typing import Reply
 
 
-def main() -> None:
-    module = AnsibleModule(argument_spec={"kernel": {"type": "str"}}, supports_check_mode=True)
+def act(module: AnsibleModule) -> Reply:
     host = Host()
     kernel = module.params["kernel"] or boot.next_kernel(host) or os.uname().release
     stack = stack_packages.collect(host, installed(host))["kind"] or "inbox"
     at_boot = re.findall(r"^\w+", host.read(catalog.MODULES_FILE) or "", re.M)
-    needed = [*catalog.drivers(pci.collect(host, {})["adapters"]), *catalog.MODULES, *at_boot]
+    needed = [*catalog.drivers(pci.collect(host, {})[0]), *catalog.MODULES, *at_boot]
     problems = proof.problems(host, kernel, stack, needed)
+    reply = {"kernel": kernel, "stack": stack, "problems": problems}
     if problems:
+        remedy = "Run the role ofed with the media and ofed_allow_switch to build the modules"
         module.fail_json(
-            msg=(
-                f"Do not reboot: {'; '.join(problems)}. Run the role ofed with the media and ofed_allow_switch to "
-                "build the modules, or make another kernel the default."
-            ),
-            kernel=kernel,
-            stack=stack,
-            problems=problems,
+            msg=f"Do not reboot: {'; '.join(problems)}. {remedy}, or make another kernel the default.", **reply
         )
-    module.exit_json(changed=False, kernel=kernel, stack=stack, problems=[])
+    return reply
+
+
+def main() -> None:
+    answer(AnsibleModule({"kernel": {"type": "str"}}, supports_check_mode=True), act)
 
 
 if __name__ == "__main__":

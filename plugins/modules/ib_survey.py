@@ -90,27 +90,19 @@ subnets:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._survey import survey
+from ..module_utils._fabric.survey import survey
+from ..module_utils._system.module import answer
 
 
 def main() -> None:
-    port = {
-        "device": {"type": "str", "required": True},
-        "port": {"type": "int", "default": 1},
-        "guid": {"type": "str"},
+    port = {"device": {"type": "str", "required": True}, "port": {"type": "int", "default": 1}, "guid": {"type": "str"}}
+    options = {
+        "ports": {"type": "list", "elements": "dict", "required": True, "options": port},
+        "managers": {"type": "list", "elements": "dict", "default": []},
+        "interval": {"type": "float", "default": 5},
+        "timeout": {"type": "float", "default": 300},
     }
-    module = AnsibleModule(
-        argument_spec={
-            "ports": {"type": "list", "elements": "dict", "required": True, "options": port},
-            "managers": {"type": "list", "elements": "dict", "default": []},
-            "interval": {"type": "float", "default": 5},
-            "timeout": {"type": "float", "default": 300},
-        },
-        supports_check_mode=True,
-    )
-    given = module.params
-    subnets = survey(given["ports"], given["managers"], given["interval"], given["timeout"])
-    module.exit_json(changed=False, subnets=subnets)
+    answer(AnsibleModule(options, supports_check_mode=True), lambda module: {"subnets": survey(**module.params)})
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Plan the ipoib role for a made-up host, through the real probe."""
 
-from ansible_collections.ibstack.infiniband.plugins.module_utils._files import write_state
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ipoib.files import Change
-from ansible_collections.ibstack.infiniband.plugins.module_utils._probes.ipoib import probe
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ipoib.files import STATE, Change
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ipoib.probe import probe
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.state import Stored
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ipoib import planner
@@ -77,7 +77,7 @@ class Machine(Tree):
         for each in plan["change"]["files"]:
             Change(each | {"path": str(self.path(each["path"]))}).make()
         records = plan["change"]["records"]
-        write_state(str(self.path("/var/lib/ibstack/ipoib/state.json")), {"links": records, "applied": records})
+        Stored(str(self.path(STATE.path)), dict).write({"links": records, "applied": records})
 
 
 def written(plan):

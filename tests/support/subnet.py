@@ -6,7 +6,7 @@ import json
 import shutil
 
 from ansible_collections.ibstack.infiniband.plugins.module_utils._opensm import configuration, installation
-from ansible_collections.ibstack.infiniband.plugins.module_utils._probes.opensm import probe
+from ansible_collections.ibstack.infiniband.plugins.module_utils._opensm.probe import probe
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Cluster, Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._opensm import planner

@@ -12,7 +12,7 @@ import os
 from pathlib import Path
 
 from ansible_collections.ibstack.infiniband.plugins.module_utils._facts import sosreport
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import Host
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
 
 NO_MANAGER = {"state": "2: INIT", "lid": "0x0", "sm_lid": "0x0"}
 NO_CABLE = NO_MANAGER | {"state": "1: DOWN", "phys_state": "2: Polling", "rate": "10 Gb/sec (4X SDR)"}

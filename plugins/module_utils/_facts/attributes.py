@@ -5,7 +5,7 @@ import os
 import re
 from typing import Any, List, Optional, Union
 
-from .._host import Host
+from .._system.host import Host
 
 PCI_ADDRESS = re.compile(r"^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$")
 

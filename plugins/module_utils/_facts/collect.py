@@ -3,32 +3,31 @@
 
 import re
 import stat
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional, cast
 
-from .._host import Host
-from .._package_db import Packages
+from .._pkg.database import Packages
+from .._system.host import Host
 from . import devices, interfaces, management, pci, services, stack
 from .attributes import PCI_ADDRESS, link_name, natural, pci_address
+from .types import Adapter, Coprocessor, Device, DeviceNode, Facts
 
 FORMAT = 1
 CORE_MODULES = ("ib_core", "ib_umad", "ib_uverbs", "ib_ipoib")
 
-Record = Dict[str, Any]
 
-
-def collect(host: Host, packages: Optional[Packages], management_address: Optional[str] = None) -> Record:
+def collect(host: Host, packages: Optional[Packages], management_address: Optional[str] = None) -> Facts:
     names = devices.names(host)
-    bus = pci.collect(host, _pci_folders(host, names))
-    found = [devices.collect(host, name, bool(bus["gpus"])) for name in names]
-    join_adapters(found, bus["adapters"])
+    adapters, gpus = pci.collect(host, _pci_folders(host, names))
+    found = [devices.collect(host, name, bool(gpus)) for name in names]
+    join_adapters(found, adapters)
     return {
         "format": FORMAT,
         "live": host.live,
         "devices_known": bool(host.listdir("/sys/class") or host.listdir(pci.BUS)),
         "devices": found,
         "interfaces": interfaces.collect(host, found),
-        "adapters": bus["adapters"],
-        "gpus": bus["gpus"],
+        "adapters": adapters,
+        "gpus": gpus,
         "device_nodes": _device_nodes(host),
         "modules": _modules(host),
         "coprocessors": _coprocessors(host),
@@ -49,21 +48,21 @@ def _pci_folders(host: Host, names: List[str]) -> Dict[str, str]:
     return folders
 
 
-def join_adapters(found: List[Record], adapters: List[Record]) -> None:
+def join_adapters(found: List[Device], adapters: List[Adapter]) -> None:
     by_address = {adapter["address"]: adapter for adapter in adapters}
     for device in found:
-        adapter = by_address.get(device["pci"])
+        adapter = by_address.get(device["pci"] or "")
         device["numa_node"] = adapter["numa_node"] if adapter else None
         device["virtual_function"] = adapter["physical_function"] is not None if adapter else None
         if adapter:
             adapter["devices"].append(device["name"])
 
 
-def _device_nodes(host: Host) -> Optional[List[Record]]:
+def _device_nodes(host: Host) -> Optional[List[DeviceNode]]:
     """None for a copy of a host that leaves the nodes out, as a sosreport does."""
     if not host.live and not host.isdir("/dev/infiniband") and not host.exists("/dev/null"):
         return None
-    nodes = []
+    nodes: List[DeviceNode] = []
     for name in sorted(host.listdir("/dev/infiniband"), key=natural):
         status = host.stat("/dev/infiniband/" + name)
         if status and not stat.S_ISDIR(status.st_mode):
@@ -84,15 +83,15 @@ def _modules(host: Host) -> Dict[str, Optional[bool]]:
     return {name: name in loaded or (False if known else None) for name in CORE_MODULES}
 
 
-def _coprocessors(host: Host) -> List[Record]:
-    cards = []
+def _coprocessors(host: Host) -> List[Coprocessor]:
+    cards: List[Coprocessor] = []
     for name in sorted(host.listdir("/sys/class/mic"), key=natural):
         if re.fullmatch(r"mic\d+", name):
             folder = "/sys/class/mic/" + name
             # The oldest driver names the link after the address, not "device".
             old = [link_name(host, link) or "" for link in host.glob(folder + "/pci_*")]
-            card = {"name": name, "pci": pci_address(host, folder) or next(filter(PCI_ADDRESS.match, old), None)}
-            for attribute in ("state", "mode", "family", "sku", "stepping", "serialnumber", "flashversion"):
-                card[attribute] = host.value(folder + "/" + attribute)
-            cards.append(card)
+            keys = ("state", "mode", "family", "sku", "stepping", "serialnumber", "flashversion")
+            card = {key: host.value(f"{folder}/{key}") for key in keys}
+            address = pci_address(host, folder) or next(filter(PCI_ADDRESS.match, old), None)
+            cards.append(cast(Coprocessor, dict(card, name=name, pci=address)))
     return cards

@@ -2,10 +2,11 @@
 """RDMA devices and their ports, from /sys/class/infiniband."""
 
 import re
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
-from .._host import Host
+from .._system.host import Host
 from .attributes import guid, integer, key, label, leading_number, link_name, natural, numbered, pci_address
+from .types import Counters, Device, KeyEntry, Port, Rate
 
 CLASS = "/sys/class/infiniband/"
 IS_SUBNET_MANAGER = 0x2
@@ -31,7 +32,7 @@ def names(host: Host) -> List[str]:
     return sorted(host.listdir(CLASS), key=natural)
 
 
-def collect(host: Host, name: str, beside_gpus: bool) -> Dict[str, Any]:
+def collect(host: Host, name: str, beside_gpus: bool) -> Device:
     folder = CLASS + name
     node_type = label(host.value(folder + "/node_type"))
     driver = link_name(host, folder + "/device/driver")
@@ -54,6 +55,8 @@ def collect(host: Host, name: str, beside_gpus: bool) -> Dict[str, Any]:
         "pci": pci_address(host, folder),
         "driver": driver,
         "uverbs": nodes.get(("uverbs", None)),
+        "numa_node": None,
+        "virtual_function": None,
         "ports": ports,
     }
 
@@ -72,7 +75,7 @@ def kind_of_link(link_layer: Optional[str]) -> str:
     return {"InfiniBand": "infiniband", None: "infiniband", "Ethernet": "roce"}.get(link_layer, "other")
 
 
-def kind_of_ports(ports: List[Dict[str, Any]]) -> Optional[str]:
+def kind_of_ports(ports: List[Port]) -> Optional[str]:
     kinds = [each["kind"] for each in ports]
     return "infiniband" if "infiniband" in kinds else next(iter(kinds), None)
 
@@ -93,14 +96,14 @@ def _character_devices(host: Host, name: str) -> Nodes:
     return found
 
 
-def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes) -> Dict[str, Any]:
+def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes) -> Port:
     folder = f"{CLASS}{device}/ports/{number}/"
     link_layer = host.value(folder + "link_layer")
     kind = kind or kind_of_link(link_layer)
     gid = host.value(folder + "gids/0")
     capabilities = integer(host.value(folder + "cap_mask"))
     table = _pkey_table(host, folder + "pkeys")
-    record: Dict[str, Any] = {
+    record: Port = {
         "number": number,
         "kind": kind,
         "link_layer": link_layer,
@@ -121,34 +124,34 @@ def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes
         "issm": nodes.get(("issm", number)),
         "counters": counters(host, folder + "counters", kind),
         "hw_counters": counters(host, folder + "hw_counters", kind),
+        **rate(host.value(folder + "rate"), kind),
     }
     record["counters"].update(counters(host, folder + "counters_ext", kind))
-    record.update(rate(host.value(folder + "rate"), kind))
     if kind in ("roce", "iwarp"):
         record["netdevs"] = list(filter(None, [host.value(folder + "gid_attrs/ndevs/0")]))
     return record
 
 
-def rate(text: Optional[str], kind: str) -> Dict[str, Any]:
+def rate(text: Optional[str], kind: str) -> Rate:
     """The parts of "56 Gb/sec (4X FDR)". Old kernels do not name SDR."""
     lanes = re.search(r"\(([0-9]{1,2})X ?(\w*)\)", text or "")
-    speed = lanes and (lanes.group(2) or ("SDR" if kind == "infiniband" else None))
+    speed = (lanes.group(2) or ("SDR" if kind == "infiniband" else None)) if lanes else None
     return {"rate_gbps": leading_number(text), "width": int(lanes.group(1)) if lanes else None, "speed": speed}
 
 
-def _pkey_table(host: Host, folder: str) -> Optional[List[Dict[str, Any]]]:
+def _pkey_table(host: Host, folder: str) -> Optional[List[KeyEntry]]:
     """The entries in use. The table can have holes, and 0x8000 is as free as 0x0000."""
     values = [(int(index), integer(host.value(folder + "/" + index))) for index in numbered(host.listdir(folder))]
     if all(value is None for _index, value in values):
         return None
     return [
-        {"index": index, "pkey": key(value), "membership": "full" if value & FULL_MEMBER else "limited"}
+        {"index": index, "pkey": f"0x{value:04x}", "membership": "full" if value & FULL_MEMBER else "limited"}
         for index, value in values
         if value and key(value) and value != FULL_MEMBER
     ]
 
 
-def counters(host: Host, folder: str, kind: str) -> Dict[str, Optional[int]]:
+def counters(host: Host, folder: str, kind: str) -> Counters:
     return {
         name: None if kind in NO_COUNTERS else integer(host.value(folder + "/" + name))
         for name in host.listdir(folder)

@@ -3,31 +3,31 @@
 
 import ipaddress
 import re
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
-from .._host import Host
 from .._kmod import loaded, names
+from .._system.host import Host
+from .types import Holder
 
 # Daemons that belong to a stack: whoever reloads it stops and starts them.
 SERVICES = ("opensm", "ibacm", "rdma-ndd", "srp_daemon", "iwpmd", "mpxyd", "ibpd")
 # The modules behind the files in /dev/infiniband.
 OPENED = ("ib_uverbs", "ib_umad", "rdma_ucm", "ib_ucm")
 
-Record = Dict[str, Any]
 Modules = Dict[str, loaded.Loaded]
 
 
-def collect(host: Host, ipoib_addresses: List[str]) -> List[Record]:
+def collect(host: Host, ipoib_addresses: List[str]) -> List[Holder]:
     modules = loaded.modules(host) or {}
     return _mounts(host, modules, ipoib_addresses) + _storage(host) + _modules(modules) + _processes(host, modules)
 
 
-def _holder(kind: str, name: str, detail: str, pid: Optional[int] = None, job: Optional[str] = None) -> Record:
+def _holder(kind: str, name: str, detail: str, pid: Optional[int] = None, job: Optional[str] = None) -> Holder:
     service = kind == "process" and name in SERVICES
     return {"kind": kind, "name": name, "detail": detail, "pid": pid, "job": job, "service": service}
 
 
-def _mounts(host: Host, modules: Modules, ipoib_addresses: List[str]) -> List[Record]:
+def _mounts(host: Host, modules: Modules, ipoib_addresses: List[str]) -> List[Holder]:
     found = []
     for line in (host.read("/proc/mounts") or host.read("/proc/self/mounts") or "").splitlines():
         fields = line.split()
@@ -61,9 +61,9 @@ def _on_network(texts: List[str], own: List[str]) -> bool:
     return False
 
 
-def _storage(host: Host) -> List[Record]:
+def _storage(host: Host) -> List[Holder]:
     """Remote disks, which need not show in a module's reference count."""
-    found: List[Record] = []
+    found: List[Holder] = []
     for pattern, wanted, detail in (
         ("/sys/class/nvme/*/transport", "rdma", "NVMe over Fabrics controller"),
         ("/sys/class/scsi_host/*/proc_name", "ib_srp", "SRP target"),
@@ -78,7 +78,7 @@ def _busy(module: loaded.Loaded) -> bool:
     return module.references > len(module.users)
 
 
-def _modules(modules: Modules) -> List[Record]:
+def _modules(modules: Modules) -> List[Holder]:
     found = [_holder("module", name, "in use") for name in names.STORAGE if name in modules and _busy(modules[name])]
     used = {user: name for name in reversed(names.CORE) if name in modules for user in modules[name].users}
     for user, name in sorted(used.items()):
@@ -90,7 +90,7 @@ def _modules(modules: Modules) -> List[Record]:
     return found
 
 
-def _processes(host: Host, modules: Modules) -> List[Record]:
+def _processes(host: Host, modules: Modules) -> List[Holder]:
     # Walking every process is slow on a busy host. An open file counts as a reference, so most hosts are spared it.
     if "ib_uverbs" in modules and not any(_busy(modules[n]) for n in OPENED if n in modules):
         return []

@@ -2,11 +2,12 @@
 """IPoIB interfaces, their children and bonds, each tied to its port."""
 
 import re
-from typing import Any, Dict, List, Optional, Tuple
+from typing import List, Optional, Tuple
 
-from .._host import Host
+from .._system.host import Host
 from . import netlink, saved
 from .attributes import guid, integer, key, link_name, natural, pci_address
+from .types import Device, Interface, Port
 
 CLASS = "/sys/class/net/"
 INFINIBAND = "32"
@@ -15,10 +16,8 @@ CONNECTED_CAPABLE = 0x80
 SOS_ADDRESSES = "/sos_commands/networking/ip_-o_addr"
 SOS_RULES = "/sos_commands/networking/ip_-4_rule"
 
-Record = Dict[str, Any]
 
-
-def collect(host: Host, devices: List[Record]) -> List[Record]:
+def collect(host: Host, devices: List[Device]) -> List[Interface]:
     names = [name for name in host.listdir(CLASS) if host.value(CLASS + name + "/type") == INFINIBAND]
     interfaces = [interface(host, name) for name in sorted(names, key=natural)]
     if not interfaces:
@@ -35,16 +34,16 @@ def collect(host: Host, devices: List[Record]) -> List[Record]:
     return interfaces
 
 
-def tie_to_ports(host: Host, interfaces: List[Record], devices: List[Record]) -> None:
+def tie_to_ports(host: Host, interfaces: List[Interface], devices: List[Device]) -> None:
     """Give each interface its `device` and `port`, and each port its `netdevs`."""
     for each in interfaces:
         device, port = _find_port(host, each, devices)
         if device and port:
-            each.update(device=device["name"], port=port["number"])
+            each["device"], each["port"] = device["name"], port["number"]
             port["netdevs"].append(each["name"])
 
 
-def interface(host: Host, name: str) -> Record:
+def interface(host: Host, name: str) -> Interface:
     folder = CLASS + name + "/"
     members = (host.value(folder + "bonding/slaves") or "").split() if host.isdir(folder + "bonding") else None
     address = host.value(folder + "address")
@@ -71,6 +70,7 @@ def interface(host: Host, name: str) -> Record:
         "addresses": None,
         "arp_ignore": ip_setting(host, name, "arp_ignore"),
         "arp_filter": ip_setting(host, name, "arp_filter"),
+        "saved": [],
     }
 
 
@@ -88,7 +88,7 @@ def rule_sources(host: Host) -> Optional[List[str]]:
     return None if listing is None else re.findall(r"\bfrom ([0-9.]{7,}(?:/[0-9]+)?)", listing)
 
 
-def _find_port(host: Host, interface: Record, devices: List[Record]) -> Tuple[Optional[Record], Optional[Record]]:
+def _find_port(host: Host, interface: Interface, devices: List[Device]) -> Tuple[Optional[Device], Optional[Port]]:
     """By the GUID in the address; failing that by PCI function and port number, as for a GUID that is still zero."""
     if interface["bond_members"] is not None:
         return None, None
@@ -109,15 +109,15 @@ def _old_port_index(host: Host, folder: str) -> int:
     return integer(host.value(folder + "/dev_id")) or 0
 
 
-def _add_from_kernel(host: Host, interfaces: List[Record]) -> None:
+def _add_from_kernel(host: Host, interfaces: List[Interface]) -> None:
     addresses = netlink.addresses()
     modes = netlink.ipoib_modes() if any(each["parent"] and not each["mode"] for each in interfaces) else {}
     for interface in interfaces:
-        interface["addresses"] = None if addresses is None else addresses.get(interface["index"], [])
-        interface["mode"] = interface["mode"] or modes.get(interface["index"])
+        interface["addresses"] = None if addresses is None else addresses.get(interface["index"] or 0, [])
+        interface["mode"] = interface["mode"] or modes.get(interface["index"] or 0)
 
 
-def _add_from_sosreport(host: Host, interfaces: List[Record]) -> None:
+def _add_from_sosreport(host: Host, interfaces: List[Interface]) -> None:
     listing = host.read(SOS_ADDRESSES)
     if listing is not None:
         rows = re.findall(r"^\d+: (\S+)\s+inet6? (\S+/\d+)", listing, re.M)

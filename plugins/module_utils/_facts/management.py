@@ -3,30 +3,37 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Dict, List, Optional
 
-from .._host import Host
+from .._system.host import Host
+from .._typing import TypedDict
 from . import holders, netlink
 from .attributes import link_name, pci_address
+from .types import Management, PathDevice
 
 CLASS = "/sys/class/net/"
 SOS_ADDRESSES = "/sos_commands/networking/ip_-o_addr"
 INFINIBAND = "32"
 # openibd unloads these, though they drive Ethernet ports too.
 RELOADED = ("mlx5_core", "mlx4_core", "mlx4_en", "cxgb3", "cxgb4", "iw_nes")
-MAX_ANCESTORS = 16
-
-Record = Dict[str, Any]
+MAX_ANCESTORS = 64
 
 
-def collect(host: Host, address: Optional[str]) -> Record:
+class Session(TypedDict):
+    client: str
+    server: str
+    port: int
+
+
+def collect(host: Host, address: Optional[str]) -> Management:
     """The path starts at `address` and at this ssh session; where those lead to no hardware, at the default route."""
     addresses = _addresses(host)
-    session = (ssh_session(host) or (None, None))[1]
+    current = ssh_session(host)
+    session = current["server"] if current else None
     found_by: List[str] = []
     path: List[str] = []
     for source, wanted in (("address", address), ("ssh", session)):
-        owners = [name for name, own in addresses.items() if _bare(wanted) in map(_bare, own)]
+        owners = [name for name, own in addresses.items() if bare(wanted) in map(bare, own)]
         if owners:
             found_by.append(source)
             _descend(host, owners, path)
@@ -51,7 +58,7 @@ def collect(host: Host, address: Optional[str]) -> Record:
     }
 
 
-def _bare(address: Optional[str]) -> str:
+def bare(address: Optional[str]) -> str:
     return re.sub(r"^::ffff:(?=.*\.)|[/%].*", "", (address or "").strip().lower())
 
 
@@ -69,15 +76,15 @@ def _addresses(host: Host) -> Dict[str, List[str]]:
     return found
 
 
-def ssh_session(host: Host) -> Optional[Tuple[str, str]]:
-    """The client's address and ours. sudo drops the variable, but the shell above it still has it."""
+def ssh_session(host: Host) -> Optional[Session]:
+    """The connection that this process runs under. sudo drops the variable, but the shell above it still has it."""
     process = str(os.getpid()) if host.live else "0"
     for _step in range(MAX_ANCESTORS):
         if process in ("0", "1"):
             break
-        found = re.search(r"(?:^|\0)SSH_CONNECTION=(\S+) \d+ (\S+)", host.read("/proc/" + process + "/environ") or "")
+        found = re.search(r"(?:^|\0)SSH_CONNECTION=(\S+) \d+ (\S+) (\d+)", host.read(f"/proc/{process}/environ") or "")
         if found:
-            return found.group(1), found.group(2)
+            return {"client": bare(found.group(1)), "server": bare(found.group(2)), "port": int(found.group(3))}
         parent = re.search(r"^PPid:\s*(\d+)", host.read("/proc/" + process + "/status") or "", re.M)
         process = parent.group(1) if parent else "0"
     return None
@@ -122,7 +129,7 @@ def _physical(host: Host, name: str) -> bool:
     return host.readlink(CLASS + name + "/device") is not None
 
 
-def _devices(host: Host, path: List[str]) -> List[Record]:
+def _devices(host: Host, path: List[str]) -> List[PathDevice]:
     return [
         {
             "name": name,

@@ -2,10 +2,11 @@
 """RDMA adapters as the PCI bus shows them, with or without a driver, and the path to each."""
 
 import struct
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional, Tuple
 
-from .._host import Host
+from .._system.host import Host
 from .attributes import PCI_ADDRESS, integer, leading_number, link_name, natural
+from .types import Adapter, Function, Hop
 
 BUS = "/sys/bus/pci/devices/"
 MELLANOX = "0x15b3"
@@ -20,10 +21,11 @@ ACS_CAPABILITY = 0x000D
 ACS_REDIRECTS = 0x000C
 
 
-def collect(host: Host, rdma: Dict[str, str]) -> Dict[str, List[Dict[str, Any]]]:
-    """`adapters` and `gpus`. `rdma` gives the sysfs folder of each function that has an RDMA device."""
+def collect(host: Host, rdma: Dict[str, str]) -> Tuple[List[Adapter], List[Function]]:
+    """Adapters and GPUs. `rdma` gives the sysfs folder of each function that has an RDMA device."""
     folders = dict(rdma, **{address: BUS + address for address in host.listdir(BUS)})
-    adapters, gpus = [], []
+    adapters: List[Adapter] = []
+    gpus: List[Function] = []
     for address, folder in sorted(folders.items()):
         pci_class = (host.value(folder + "/class") or "")[:6]
         vendor = host.value(folder + "/vendor")
@@ -32,8 +34,8 @@ def collect(host: Host, rdma: Dict[str, str]) -> Dict[str, List[Dict[str, Any]]]
         elif pci_class in GPU_CLASSES and vendor in GPU_VENDORS:
             gpus.append({"address": address, "hops": _hops(host, folder)})
     if gpus:
-        _add_acs(host, adapters + gpus, folders)
-    return {"adapters": adapters, "gpus": gpus}
+        _add_acs(host, [*adapters, *gpus], folders)
+    return adapters, gpus
 
 
 def is_adapter(pci_class: str, vendor: Optional[str]) -> bool:
@@ -42,7 +44,7 @@ def is_adapter(pci_class: str, vendor: Optional[str]) -> bool:
     return pci_class in (ETHERNET_CLASS, OTHER_NETWORK_CLASS) and vendor == MELLANOX
 
 
-def adapter(host: Host, address: str, folder: str, pci_class: str) -> Dict[str, Any]:
+def adapter(host: Host, address: str, folder: str, pci_class: str) -> Adapter:
     entries = sorted(host.listdir(folder), key=natural)
     numa_node = integer(host.value(folder + "/numa_node"))
     return {
@@ -61,10 +63,10 @@ def adapter(host: Host, address: str, folder: str, pci_class: str) -> Dict[str, 
     }
 
 
-def _hops(host: Host, folder: str) -> List[Dict[str, Any]]:
+def _hops(host: Host, folder: str) -> List[Hop]:
     """Every PCI function from the root port down to this one."""
     parts = host.realpath(folder).split("/")
-    hops = []
+    hops: List[Hop] = []
     for index, part in enumerate(parts):
         if PCI_ADDRESS.match(part):
             path = "/".join(parts[: index + 1])
@@ -87,7 +89,7 @@ def _lanes(text: Optional[str]) -> Optional[int]:
     return lanes if lanes and 0 < lanes <= 32 else None
 
 
-def _add_acs(host: Host, functions: List[Dict[str, Any]], folders: Dict[str, str]) -> None:
+def _add_acs(host: Host, functions: List[Function], folders: Dict[str, str]) -> None:
     known: Dict[str, Optional[bool]] = {}
     for function in functions:
         path = host.realpath(folders[function["address"]])

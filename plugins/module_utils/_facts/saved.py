@@ -6,23 +6,23 @@ Only what a file says outright is reported. netplan is read through the files th
 
 import ipaddress
 import re
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Dict, Iterator, List, Optional, Tuple
 
-from .._host import Host
+from .._system.host import Host
 from .attributes import integer
+from .types import Profile
 
 YES = ("yes", "true", "y", "1", "on")
 NO = ("no", "false", "n", "0", "off", "manual")
 MODES = ("connected", "datagram")
 BACKUP = re.compile(r".*(~|\.(bak|old|orig|rej|rpmnew|rpmorig|rpmsave|save|swp|tmp|dpkg-\w+))$")
 
-Record = Dict[str, Any]
-Profile = Tuple[Optional[str], Record]
+Named = Tuple[Optional[str], Profile]
 
 
-def collect(host: Host) -> Dict[str, List[Record]]:
+def collect(host: Host) -> Dict[str, List[Profile]]:
     """The profiles that start at boot, by interface name."""
-    found: Dict[str, List[Record]] = {}
+    found: Dict[str, List[Profile]] = {}
     for reader, patterns in (
         (_ifcfg, ("/etc/sysconfig/network-scripts/ifcfg-*", "/etc/sysconfig/network/ifcfg-*")),
         (_keyfile, ("/etc/NetworkManager/system-connections/*", "/run/NetworkManager/system-connections/*")),
@@ -41,7 +41,7 @@ def collect(host: Host) -> Dict[str, List[Record]]:
     return found
 
 
-def _profile(path: str, mode: Optional[str], mtu: Optional[str], addresses: List[str]) -> Record:
+def _profile(path: str, mode: Optional[str], mtu: Optional[str], addresses: List[str]) -> Profile:
     mode = (mode or "").lower()
     return {
         "file": path,
@@ -61,7 +61,7 @@ def _address(text: str) -> Optional[str]:
     return None if parsed.ip.is_unspecified else str(parsed if "/" in text else parsed.ip)
 
 
-def _ifcfg(path: str, text: str) -> Iterator[Profile]:
+def _ifcfg(path: str, text: str) -> Iterator[Named]:
     keys = dict(re.findall(r"""^[ \t]*(\w+)=["']?([^"'#\s]*)""", text, re.M))
     if keys.get("ONBOOT", keys.get("STARTMODE", "yes")).lower() in NO:
         return
@@ -88,7 +88,7 @@ def _ini(text: str) -> List[Tuple[str, str]]:
     return pairs
 
 
-def _keyfile(path: str, text: str) -> Iterator[Profile]:
+def _keyfile(path: str, text: str) -> Iterator[Named]:
     keys = dict(_ini(text))
     if keys.get("connection.autoconnect", "true").lower() not in NO:
         addresses = [
@@ -98,7 +98,7 @@ def _keyfile(path: str, text: str) -> Iterator[Profile]:
         yield keys.get("connection.interface-name"), profile
 
 
-def _networkd(path: str, text: str) -> Iterator[Profile]:
+def _networkd(path: str, text: str) -> Iterator[Named]:
     pairs = _ini(text)
     keys = dict(pairs)
     if keys.get("Link.Unmanaged", "no").lower() in NO and keys.get("Link.ActivationPolicy", "up").endswith("up"):
@@ -107,7 +107,7 @@ def _networkd(path: str, text: str) -> Iterator[Profile]:
             yield name, _profile(path, keys.get("IPoIB.Mode"), keys.get("Link.MTUBytes"), addresses)
 
 
-def _ifupdown(path: str, text: str) -> Iterator[Profile]:
+def _ifupdown(path: str, text: str) -> Iterator[Named]:
     started = " ".join(re.findall(r"^[ \t]*(?:auto|allow-\w+)[ \t]+(.*)", text, re.M)).split()
     for stanza in re.split(r"^[ \t]*iface[ \t]+", text, flags=re.M)[1:]:
         head = stanza.split()[:2]

@@ -2,22 +2,21 @@
 """The programs that use the fabric, as they run now."""
 
 import re
-from typing import Any, Dict, Optional
+from typing import Dict, Optional
 
-from .._host import Host
+from .._system.host import Host
 from .attributes import integer, numbered
+from .types import Mpxyd, Services, Slurmd, Ufm
 
 UFM_CONFIGS = ("/opt/ufm/files/conf/gv.cfg", "/opt/ufm/conf/gv.cfg")
 UFM_DEFAULT_INTERFACE = "ib0"
 WATCHED = ("slurmd", "mpxyd")
 
-Record = Dict[str, Any]
 
-
-def collect(host: Host) -> Record:
+def collect(host: Host) -> Services:
     """Each is None where the host does not have it."""
     processes = _processes(host)
-    mpxyd = None
+    mpxyd: Optional[Mpxyd] = None
     if host.exists("/etc/mpxyd.conf") or "mpxyd" in (processes or {}):
         mpxyd = {"running": None if processes is None else "mpxyd" in processes}
     return {"slurmd": _slurmd(host, (processes or {}).get("slurmd")), "mpxyd": mpxyd, "ufm": _ufm(host)}
@@ -41,7 +40,7 @@ def _name(host: Host, pid: str) -> Optional[str]:
     return found.group(1) if found else None
 
 
-def _slurmd(host: Host, pid: Optional[str]) -> Optional[Record]:
+def _slurmd(host: Host, pid: Optional[str]) -> Optional[Slurmd]:
     if pid is None:
         return None
     limit = re.search(r"^Max locked memory\s+(\S+)", host.read(f"/proc/{pid}/limits") or "", re.M)
@@ -55,7 +54,7 @@ def _slurmd(host: Host, pid: Optional[str]) -> Optional[Record]:
     }
 
 
-def _ufm(host: Host) -> Optional[Record]:
+def _ufm(host: Host) -> Optional[Ufm]:
     for path in UFM_CONFIGS:
         text = host.read(path)
         if text is not None:

@@ -2,23 +2,22 @@
 """Fill in facts from the command output in a sosreport, which copies next to nothing of /sys/class/infiniband."""
 
 import re
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
-from .._host import Host
-from .._package_db import Packages, installed
+from .._pkg.database import Packages, installed
+from .._system.host import Host
 from . import devices, interfaces, pci, saved
 from .attributes import guid, integer, key, leading_number
 from .collect import collect, join_adapters
 from .error_counters import SYSFS_NAMES
+from .types import Adapter, Device, Facts, Interface, Port
 
 COMMANDS = "/sos_commands/"
 PHYSICAL_STATES = {"PhyTest": "Phy Test", "???": None}
 STATES = {"Down": "DOWN", "Initializing": "INIT", "Armed": "ARMED", "Active": "ACTIVE"}
 
-Record = Dict[str, Any]
 
-
-def read(host: Host) -> Record:
+def read(host: Host) -> Facts:
     """The facts of any host or copy of one. Whatever a copy of sysfs gives stays."""
     if host.live or not (host.isdir(COMMANDS + "infiniband") or host.isdir("/sos_logs")):
         return collect(host, installed(host))
@@ -66,7 +65,7 @@ def _guid(text: Optional[str]) -> Optional[str]:
     return guid((text or "")[2:])
 
 
-def _device(host: Host, name: str, text: str) -> Record:
+def _device(host: Host, name: str, text: str) -> Device:
     """The record of a device that has no files, with what ibstat says of it put in."""
     device = devices.collect(host, name, False)
     fixed_kind = devices.fixed_kind(name, None, None)
@@ -75,36 +74,38 @@ def _device(host: Host, name: str, text: str) -> Record:
         _port(host, name, int(number), _fields(lines), fixed_kind)
         for number, lines in _blocks(r"^\s+Port ([0-9]{1,3}):$", text)
     ]
-    device.update(
-        kind=fixed_kind or devices.kind_of_ports(device["ports"]),
-        node_type="CA",
-        model=fields.get("CA type"),
-        firmware=fields.get("Firmware version"),
-        node_guid=_guid(fields.get("Node GUID")),
-        system_image_guid=_guid(fields.get("System image GUID")),
-    )
+    device = {
+        **device,
+        "kind": fixed_kind or devices.kind_of_ports(device["ports"]),
+        "node_type": "CA",
+        "model": fields.get("CA type"),
+        "firmware": fields.get("Firmware version"),
+        "node_guid": _guid(fields.get("Node GUID")),
+        "system_image_guid": _guid(fields.get("System image GUID")),
+    }
     return device
 
 
-def _port(host: Host, device: str, number: int, fields: Dict[str, str], kind: Optional[str]) -> Record:
+def _port(host: Host, device: str, number: int, fields: Dict[str, str], kind: Optional[str]) -> Port:
     link_layer = fields.get("Link layer")
     port = devices.port(host, device, number, kind or devices.kind_of_link(link_layer), {})
     physical, capabilities = fields.get("Physical state", "???"), integer(fields.get("Capability mask"))
-    port.update(
-        link_layer=link_layer,
-        state=STATES.get(fields.get("State", "")),
-        physical_state=PHYSICAL_STATES.get(physical, physical),
-        rate_gbps=leading_number(fields.get("Rate")),
-        lid=integer(fields.get("Base lid")),
-        sm_lid=integer(fields.get("SM lid")),
-        lmc=integer(fields.get("LMC")),
-        is_sm=None if capabilities is None else bool(capabilities & devices.IS_SUBNET_MANAGER),
-        guid=_guid(fields.get("Port GUID")),
-    )
+    port = {
+        **port,
+        "link_layer": link_layer,
+        "state": STATES.get(fields.get("State", "")),
+        "physical_state": PHYSICAL_STATES.get(physical, physical),
+        "rate_gbps": leading_number(fields.get("Rate")),
+        "lid": integer(fields.get("Base lid")),
+        "sm_lid": integer(fields.get("SM lid")),
+        "lmc": integer(fields.get("LMC")),
+        "is_sm": None if capabilities is None else bool(capabilities & devices.IS_SUBNET_MANAGER),
+        "guid": _guid(fields.get("Port GUID")),
+    }
     status = dict(_blocks(r"^Infiniband device ('.+' port \d+) status:$", _output(host, "infiniband/ibstatus")))
     rate = _fields(status.get(f"'{device}' port {number}", "")).get("rate")
     if rate:
-        port.update(devices.rate(rate, port["kind"]))
+        port = {**port, **devices.rate(rate, port["kind"])}
 
     options = f"_-C_{device}_-P_{number}"
     for name, value in re.findall(r"^(\w+):\.+([0-9]+)$", _output(host, "infiniband/perfquery" + options), re.M):
@@ -119,9 +120,9 @@ def _port(host: Host, device: str, number: int, fields: Dict[str, str], kind: Op
     return port
 
 
-def _adapters(host: Host, beside_devices: bool) -> List[Record]:
+def _adapters(host: Host, beside_devices: bool) -> List[Adapter]:
     """lspci does not say which function an RDMA device is. Beside any, it tells only of cards with no driver."""
-    found = []
+    found: List[Adapter] = []
     for heading, text in _blocks(r"^([0-9a-f:]+\.[0-7] .*)$", _output(host, "pci/lspci_-nnvv")):
         numbers = re.match(r"(\S+) .*?\[([0-9a-f]{4})\]: .*\[([0-9a-f]{4}):([0-9a-f]{4})\]", heading)
         if numbers:
@@ -131,11 +132,11 @@ def _adapters(host: Host, beside_devices: bool) -> List[Record]:
                 adapter = pci.adapter(host, address, pci.BUS + address, "0x" + pci_class)
                 driver = _first(r"Kernel driver in use: (\S+)", text)
                 if not (beside_devices and (driver or "Virtual Function" in heading)):
-                    found.append(dict(adapter, vendor="0x" + vendor, device_id="0x" + device, driver=driver))
+                    found.append({**adapter, "vendor": "0x" + vendor, "device_id": "0x" + device, "driver": driver})
     return found
 
 
-def _interfaces(host: Host, found: List[Record]) -> List[Record]:
+def _interfaces(host: Host, found: List[Device]) -> List[Interface]:
     listed = _blocks(r"^\d+: (\S+): (?=<)", _output(host, "networking/ip_-d_address"))
     records = [_interface(host, name, text) for name, text in listed if "link/infiniband" in text]
     profiles = saved.collect(host)
@@ -147,23 +148,24 @@ def _interfaces(host: Host, found: List[Record]) -> List[Record]:
     return records
 
 
-def _interface(host: Host, heading: str, text: str) -> Record:
+def _interface(host: Host, heading: str, text: str) -> Interface:
     name, _at, parent = heading.partition("@")
     flags = (_first(r"\A<(.*?)>", text) or "").split(",")
     address = _first(r"link/infiniband ([0-9a-f:]{59})", text)
     broadcast = (_first(r" brd ([0-9a-f:]{59})", text) or "").split(":")
     record = interfaces.interface(host, name)
-    record.update(
-        parent=parent or None,
-        master=_first(r" master (\S+)", text),
-        bond_members=[] if "MASTER" in flags else None,
-        mode=_first(r"ipoib pkey\s+\S+ mode\s+(\w+)", text),
-        connected_capable=address and bool(int(address[:2], 16) & interfaces.CONNECTED_CAPABLE),
-        mtu=integer(_first(r" mtu (\d+)", text)),
-        pkey=key(integer("0x" + "".join(broadcast[8:10]))),
-        up="UP" in flags,
-        carrier="LOWER_UP" in flags if "UP" in flags else None,
-        hardware_address=address,
-        addresses=re.findall(r"^\s+inet6? (\S+/\d+)", text, re.M),
-    )
+    record = {
+        **record,
+        "parent": parent or None,
+        "master": _first(r" master (\S+)", text),
+        "bond_members": [] if "MASTER" in flags else None,
+        "mode": _first(r"ipoib pkey\s+\S+ mode\s+(\w+)", text),
+        "connected_capable": bool(int(address[:2], 16) & interfaces.CONNECTED_CAPABLE) if address else None,
+        "mtu": integer(_first(r" mtu (\d+)", text)),
+        "pkey": key(integer("0x" + "".join(broadcast[8:10]))),
+        "up": "UP" in flags,
+        "carrier": "LOWER_UP" in flags if "UP" in flags else None,
+        "hardware_address": address,
+        "addresses": re.findall(r"^\s+inet6? (\S+/\d+)", text, re.M),
+    }
     return record

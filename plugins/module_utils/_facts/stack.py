@@ -1,18 +1,17 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The driver stack on disk and the one in memory, which can differ. docs/facts.md describes the layout."""
 
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
-from .._host import Host
 from .._kmod import boot, loaded, names, symbols
 from .._kmod.tree import Tree
-from .._package_db import Packages
+from .._pkg.database import Packages
+from .._system.host import Host
 from . import stack_packages
+from .types import Consumer, LoadedStack, Stack, StaleModule
 
-Record = Dict[str, Any]
 
-
-def collect(host: Host, packages: Optional[Packages]) -> Record:
+def collect(host: Host, packages: Optional[Packages]) -> Stack:
     installed = stack_packages.collect(host, packages)
     running, coming = boot.running_kernel(host), boot.next_kernel(host)
     # A copy of a host may leave /lib/modules out, which says nothing about the host.
@@ -43,7 +42,9 @@ def _kind(origin: Optional[str], installed: Optional[str]) -> Optional[str]:
     return origin
 
 
-def _loaded(host: Host, modules: Dict[str, loaded.Loaded], tree: Optional[Tree], installed: Optional[str]) -> Record:
+def _loaded(
+    host: Host, modules: Dict[str, loaded.Loaded], tree: Optional[Tree], installed: Optional[str]
+) -> LoadedStack:
     present = [name for name in names.WATCHED if name in modules]
     origin = None
     if "ib_core" in modules:
@@ -51,9 +52,9 @@ def _loaded(host: Host, modules: Dict[str, loaded.Loaded], tree: Optional[Tree],
     elif tree and "ib_core" in tree.builtin:
         origin = names.INBOX
     versioned = ("mlx_compat", "mlx5_core", "mlx4_core") if origin == names.MELLANOX else ()
-    stale = []
+    stale: List[StaleModule] = []
     for name in present if tree and tree.present else []:
-        reason = tree and _difference(host, name, modules, tree)
+        reason = _difference(host, name, modules, tree) if tree else None
         if reason:
             stale.append({"name": name, "reason": reason})
     return {
@@ -87,8 +88,8 @@ def _difference(host: Host, name: str, modules: Dict[str, loaded.Loaded], tree: 
     return f"{path} is another build than the loaded one" if same is False else None
 
 
-def _consumers(tree: Tree, modules: Dict[str, loaded.Loaded], installed: Optional[str]) -> List[Record]:
+def _consumers(tree: Tree, modules: Dict[str, loaded.Loaded], installed: Optional[str]) -> List[Consumer]:
     if not symbols.consumer_names(tree):
         return []
     found = symbols.consumers(tree, symbols.core_of_tree(tree), _kind(tree.origin("ib_core"), installed))
-    return [dict(consumer, loaded=consumer["name"] in modules) for consumer in found]
+    return [{**consumer, "loaded": consumer["name"] in modules} for consumer in found]

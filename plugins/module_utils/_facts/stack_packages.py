@@ -2,11 +2,12 @@
 """Tell the installed driver stack from the package database and the text of ofed_info."""
 
 import re
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
-from .._host import Host
 from .._kmod.names import INBOX, MELLANOX, MPSS, OFED
-from .._package_db import Packages
+from .._pkg.database import Packages
+from .._system.host import Host
+from .types import InstalledStack, StackPackage
 
 MELLANOX_KERNEL = re.compile(
     r"(kmod-)?mlnx-ofa_kernel(-modules|-dkms|-kmp-\w+)?$|mlnx-ofed-kernel-(dkms|modules|utils)"
@@ -23,10 +24,8 @@ MELLANOX_BUILD = re.compile(r"mlnx|OFED\.\d", re.I)
 OFED_INFO = re.compile(r"\b(MLNX_OFED_LINUX|OFED-internal|OFED)-([0-9][0-9A-Za-z.-]*[0-9A-Za-z])")
 OFED_INFO_PATHS = ("/usr/bin/ofed_info", "/sos_commands/infiniband/ofed_info_-s")
 
-Record = Dict[str, Any]
 
-
-def collect(host: Host, packages: Optional[Packages]) -> Record:
+def collect(host: Host, packages: Optional[Packages]) -> InstalledStack:
     names = sorted(packages or {})
     labels = dict(reversed(OFED_INFO.findall(next(filter(None, map(host.read, OFED_INFO_PATHS)), ""))))
     mellanox_label = labels.get("MLNX_OFED_LINUX") or labels.get("OFED-internal")
@@ -64,8 +63,8 @@ def _upstream(version: str) -> str:
     return version.rpartition(":")[2].rsplit("-", 1)[0]
 
 
-def _origins(packages: Packages, kind: Optional[str]) -> Dict[str, Record]:
-    found = {}
+def _origins(packages: Packages, kind: Optional[str]) -> Dict[str, StackPackage]:
+    found: Dict[str, StackPackage] = {}
     for name, versions in packages.items():
         origin: Optional[str]
         if MELLANOX_KERNEL.match(name) or DOCA_PROFILE.match(name):

@@ -4,10 +4,12 @@
 import os
 import re
 import time
-from typing import Any, Callable, Dict, List, Optional, Sequence
+from typing import Callable, List, Optional, Sequence
 
-from .._host import NOT_FOUND, Host, Result, run
-from .._system import runs
+from .._system.commands import NOT_FOUND, Result, run
+from .._system.errors import Failure
+from .._system.host import Host
+from .._typing import TypedDict
 
 PREFIX = "ibstack: "
 CANARY = " (canary)"
@@ -17,16 +19,29 @@ IN_USE = {"ALLOCATED", "MIXED", "COMPLETING", "DRAINING"}
 NO_CONTROLLER = re.compile(r"Unable to contact slurm controller|timed out|no answer in|standby mode|Zero Bytes")
 PAUSE = 3
 
-Node = Dict[str, Any]
+
+class Node(TypedDict, total=False):
+    """Empty for a host that Slurm does not know. `ours` and `theirs` say whose drain it is under."""
+
+    name: str
+    state: str
+    reason: str
+    ours: bool
+    canary: bool
+    theirs: bool
+    drained: bool
+    in_use: bool
+    has_registered: bool
+    controller: bool
 
 
-class SlurmError(Exception):
+class SlurmError(Failure):
     """The message says what to do."""
 
 
 def parse_nodes(text: str) -> List[Node]:
     """The output of `scontrol show node`. Other lines hold free text, so a key counts only at the start of one."""
-    nodes = []
+    nodes: List[Node] = []
     for block in re.split(r"^NodeName=", text, flags=re.M)[1:]:
         state = re.search(r"^\s+State=(\S+)", block, re.M)
         reason = re.search(r"^\s+Reason=(.*?)(?: \[[^\[\]]*@[^\[\]]*\])?\s*$", block, re.M)
@@ -91,7 +106,7 @@ class Slurm:
                 return found[0]
             if "not found" not in result.out + result.err:
                 raise SlurmError(f"Slurm does not answer for {name}: {(result.err + result.out).strip()}")
-        if runs(self._host, "slurmd"):
+        if self._host.runs("slurmd"):
             raise SlurmError(
                 f"slurmd runs here, but Slurm has no node {' or '.join(names)}. Set ib_rollout_slurm_node."
             )
@@ -138,7 +153,7 @@ class Slurm:
 
     def _serves(self) -> bool:
         """`scontrol ping` succeeds while any controller answers, so the line on this host decides if there is one."""
-        if not runs(self._host, "slurmctld"):
+        if not self._host.runs("slurmctld"):
             return False
         said = self._call("scontrol", "ping").out
         short = (self._host.value("/proc/sys/kernel/hostname") or "").partition(".")[0]
@@ -157,7 +172,7 @@ class Slurm:
         if not node["ours"]:
             return False
         deadline = time.monotonic() + self._timeout
-        while node["has_registered"] and not runs(self._host, "slurmd"):
+        while node["has_registered"] and not self._host.runs("slurmd"):
             if time.monotonic() >= deadline:
                 raise SlurmError("slurmd does not run after the change. See `systemctl status slurmd`.")
             time.sleep(PAUSE)

@@ -1,28 +1,29 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Whether every subnet keeps a manager while this host is down."""
 
-from typing import Any, Dict, List, Optional
+from typing import List, Optional
 
-from .._host import run
-from .._managers import Runner, manager_at, managers
+from .._facts.types import Device
+from .._subnet.managers import Runner, manager_at, managers
+from .._system.commands import run
 
 WORKING = ("master", "standby")
 
 
-def objection(devices: List[Dict[str, Any]], runner: Runner = run) -> Optional[str]:
-    """Why the host must stay up, or None. `devices` is as in the facts."""
-    ports = [dict(port, device=device["name"]) for device in devices for port in device["ports"]]
-    own = {port["guid"] for port in ports}
-    for port in ports:
+def objection(devices: List[Device], runner: Runner = run) -> Optional[str]:
+    """Why the host must stay up, or None."""
+    ports = [(device["name"], port) for device in devices for port in device["ports"]]
+    own = {port["guid"] for _device, port in ports}
+    for device, port in ports:
         if not port["is_sm"] or port["state"] == "DOWN":
             continue
-        where = f"{port['device']} port {port['number']}"
-        listed = managers(port["device"], port["number"], runner=runner)
+        where = f"{device} port {port['number']}"
+        listed = managers(device, port["number"], runner=runner)
         if listed is None:
             return f"it runs a subnet manager on {where}, and cannot ask for another: install infiniband-diags"
         # The master lists a standby for a while after its death, so each must answer for itself.
         answers = (
-            manager_at(port["device"], port["number"], other["lid"], runner=runner)
+            manager_at(device, port["number"], other["lid"], runner=runner)
             for other in listed
             if other["guid"] not in own
         )

@@ -1,33 +1,28 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a host remembers of rollouts, so that any controller can go on where another stopped."""
 
-from typing import Any, Dict
+from typing import List
 
-from .._files import read_state, state_path, write_state
-from .._host import Host
-
-PATH = state_path("ib_rollout")
+from .._system.state import Stored, state_path
+from .._typing import TypedDict
 
 
-def read(host: Host) -> Dict[str, Any]:
-    """`unfinished`, whether it was a `canary` or Slurm's `controller` then, and the `names` of rollouts passed."""
-    stored = read_state(PATH, host) or {}
-    return {
-        "unfinished": stored.get("unfinished", False),
-        "canary": stored.get("canary", False),
-        "controller": stored.get("controller", False),
-        "names": stored.get("names", []),
-    }
+class State(TypedDict):
+    """Whether the host was a `canary` or Slurm's `controller` when it began, and the `names` of rollouts passed."""
+
+    unfinished: bool
+    canary: bool
+    controller: bool
+    names: List[str]
 
 
-def begun(before: Dict[str, Any], canary: bool, controller: bool) -> Dict[str, Any]:
-    return dict(before, unfinished=True, canary=canary, controller=controller)
+STATE = Stored(state_path("ib_rollout"), State, State(unfinished=False, canary=False, controller=False, names=[]))
 
 
-def finished(before: Dict[str, Any], name: str) -> Dict[str, Any]:
+def begun(before: State, canary: bool, controller: bool) -> State:
+    return {**before, "unfinished": True, "canary": canary, "controller": controller}
+
+
+def finished(before: State, name: str) -> State:
     names = before["names"] + ([name] if name and name not in before["names"] else [])
-    return dict(before, unfinished=False, canary=False, controller=False, names=names)
-
-
-def write(state: Dict[str, Any]) -> None:
-    write_state(PATH, state)
+    return {**before, "unfinished": False, "canary": False, "controller": False, "names": names}

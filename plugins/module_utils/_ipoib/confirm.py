@@ -4,15 +4,15 @@
 import os
 import tempfile
 import time
-from typing import Any, Callable
+from typing import Callable
 
-from .._lock import host_lock
+from .._system.lock import host_lock
 
 FOLDER = "/run"
 PREFIX = "ibstack-ipoib-unconfirmed-"
 
 
-def arm(undo: Callable[[], Any], seconds: float) -> str:
+def arm(undo: Callable[[], object], seconds: float) -> str:
     """Start a watcher that outlives the module and its connection. Returns the token for `claim`.
 
     Call it without the host's lock, which the watcher would inherit.

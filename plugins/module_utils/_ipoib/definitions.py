@@ -4,9 +4,10 @@
 import os
 import re
 import shlex
-from typing import Any, Dict, Iterable, Iterator, List, Optional
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence
 
-from .._host import Host
+from .._system.host import Host
+from .types import Definition
 
 REDHAT = "/etc/sysconfig/network-scripts/"
 SUSE = "/etc/sysconfig/network/"
@@ -15,24 +16,22 @@ INTERFACES = "/etc/network/interfaces"
 LEFTOVER = re.compile(r"(~|\.(bak|backup|old|orig|rej|save|swp|tmp|augnew|augtmp|rpm(new|save|orig)|dpkg-\w+))$")
 STANZA = re.compile(r"(iface|mapping|auto|allow-\S+|source|source-directory|rename|no-auto-down|no-scripts)$")
 
-Definition = Dict[str, Any]
 Ini = Dict[str, List[str]]
 
 
 def definitions(host: Host) -> List[Definition]:
-    """Every definition, also several for one name. `guid` is the port that it is tied to, if any."""
+    """Every definition, also several for one name."""
     readers = (_keyfiles, _networkd, _redhat, _suse, _ifupdown)
     return [each for reader in readers for each in reader(host)]
 
 
-def _definition(backend: str, file: str, name: Optional[str], **known: Any) -> Definition:
-    found: Definition = {"backend": backend, "file": file, "name": name, "guid": None, "companions": []}
-    found.update(mode=None, mtu=None)
-    found.update(known)
-    if found["mode"] not in ("datagram", "connected"):
-        found["mode"] = None
-    found["mtu"] = int(found["mtu"]) or None if re.fullmatch(r"[0-9]+", str(found["mtu"])) else None
-    return found
+def _definition(
+    backend: str, file: str, name: Optional[str], guid: Optional[str] = None, mode: Optional[str] = None,
+    mtu: Optional[str] = None, companions: Sequence[str] = (),
+) -> Definition:  # fmt: skip
+    mode = mode if mode in ("datagram", "connected") else None
+    size = int(mtu) or None if mtu and re.fullmatch(r"[0-9]+", mtu) else None
+    return Definition(backend=backend, file=file, name=name, guid=guid, mode=mode, mtu=size, companions=[*companions])
 
 
 def _text(host: Host, path: str) -> str:
@@ -177,4 +176,4 @@ def _ifupdown(host: Host) -> Iterator[Definition]:
                 options.update(("mtu", each) for each in re.findall(r"echo ([0-9]+) ?> ?\S+/mtu", line))
                 options.update(("mode", each) for each in re.findall(r"\b(connected|datagram)\b", line))
         for name, known in stanzas.items():
-            yield _definition("ifupdown", path, name, **known)
+            yield _definition("ifupdown", path, name, mode=known.get("mode"), mtu=known.get("mtu"))

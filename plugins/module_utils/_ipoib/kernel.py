@@ -2,35 +2,17 @@
 """Change links in the running kernel."""
 
 import os
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
-from .._host import run
+from .._system.commands import must, run
+from .._system.errors import Failure
+from .._system.host import Host
 from .marks import PARTITION_MTUS
+from .types import Link, Route, Rule
 
 NET = "/sys/class/net/"
 CONF = "/proc/sys/net/ipv4/conf/"
-
-Link = Dict[str, Any]
-
-
-class Failure(Exception):
-    """A step failed. The text is for the user."""
-
-
-def must(argv: List[str], timeout: float = 120) -> str:
-    result = run(argv, timeout)
-    if result.rc:
-        said = " ".join((result.err or result.out).split())[-600:]
-        raise Failure(f"`{' '.join(argv)}` failed with status {result.rc}: {said}")
-    return result.out
-
-
-def _read(path: str) -> Optional[str]:
-    try:
-        with open(path, encoding="ascii") as stream:
-            return stream.read().strip()
-    except OSError:
-        return None
+_read = Host().value
 
 
 def _write(path: str, value: str) -> None:
@@ -62,7 +44,7 @@ def create(link: Link) -> None:
         if exists(link["name"]):
             return
         if link["parent"]:
-            _write(NET + link["parent"] + "/create_child", link["pkey"])
+            _write(NET + link["parent"] + "/create_child", str(link["pkey"]))
         elif link["members"]:
             must(["ip", "link", "add", link["name"], "type", "bond", "mode", "active-backup", "miimon", "100"])
     except Failure:
@@ -73,7 +55,7 @@ def create(link: Link) -> None:
 def delete(link: Link) -> None:
     name = link["name"]
     if os.path.exists(NET + name + "/parent"):
-        _write(NET + link["parent"] + "/delete_child", link["pkey"])
+        _write(f"{NET}{link['parent']}/delete_child", str(link["pkey"]))
     elif exists(name):
         must(["ip", "link", "delete", "dev", name])
 
@@ -118,13 +100,13 @@ def _family(address: str) -> str:
     return "-6" if ":" in address else "-4"
 
 
-def _route(verb: str, name: str, route: Dict[str, Any]) -> List[str]:
+def _route(verb: str, name: str, route: Route) -> List[str]:
     words = [route["to"]] + (["via", route["via"]] if route["via"] else []) + ["dev", name]
     tail = ["metric", str(route["metric"]), "table", str(route["table"])]
     return ["ip", _family(route["to"]), "route", verb, *words, *tail]
 
 
-def _rule(verb: str, rule: Dict[str, Any]) -> List[str]:
+def _rule(verb: str, rule: Rule) -> List[str]:
     words = ["from", rule["from"], "table", str(rule["table"]), "priority", str(rule["priority"])]
     return ["ip", _family(rule["from"]), "rule", verb, *words]
 
@@ -132,7 +114,7 @@ def _rule(verb: str, rule: Dict[str, Any]) -> List[str]:
 def strip(old: Link, new: Optional[Link]) -> None:
     """Remove what `old` has and `new` has not. It may be gone already."""
     name = old["name"]
-    keep = new or {"rules": [], "routes": [], "addresses": [], "sysctl": {}}
+    keep: Link = new or {**old, "rules": [], "routes": [], "addresses": [], "sysctl": {}}
     for rule in (each for each in old["rules"] if each not in keep["rules"]):
         run(_rule("del", rule))
     if not exists(name):

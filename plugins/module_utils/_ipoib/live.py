@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""IPoIB links as the kernel has them, and how they differ from a wanted link.
-
-A wanted link and a live one have the same keys, so that a snapshot can be put back like any other wish.
-"""
+"""IPoIB links as the kernel has them, and how they differ from a wanted link."""
 
 import socket
 import struct
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from .._facts import interfaces, netlink
-from .._host import Host
+from .._facts.types import Interface
+from .._system.host import Host
+from .types import Link, Route
 
 RTM_GETROUTE = 26
 RTA_DST, RTA_OIF, RTA_GATEWAY, RTA_PRIORITY, RTA_TABLE = 1, 4, 5, 6, 15
@@ -20,13 +19,11 @@ SCOPE_LINK = 253
 FAMILIES = (socket.AF_INET, socket.AF_INET6)
 SYSCTLS = ("arp_announce", "arp_filter", "arp_ignore", "rp_filter")
 
-Link = Dict[str, Any]
 
-
-def read(host: Host, found: Optional[List[Link]] = None) -> Dict[str, Link]:
+def read(host: Host, found: Optional[List[Interface]] = None) -> Dict[str, Link]:
     """By name. `found` is `interfaces` of the facts, where those have just been read."""
     found = interfaces.collect(host, []) if found is None else found
-    links = {each["index"]: _link(host, each) for each in found}
+    links = {each["index"] or 0: _link(host, each) for each in found}
     if links and host.live:
         for each in links.values():
             each["addresses"] = []
@@ -36,22 +33,19 @@ def read(host: Host, found: Optional[List[Link]] = None) -> Dict[str, Link]:
     return {each["name"]: each for each in links.values()}
 
 
-def _link(host: Host, interface: Link) -> Link:
+def _link(host: Host, interface: Interface) -> Link:
     name = interface["name"]
     bonding = f"/sys/class/net/{name}/bonding/"
-    link = {key: interface[key] for key in ("name", "parent", "master", "mode", "mtu", "up", "carrier")}
-    link.update(
+    return Link(
+        name=name, parent=interface["parent"], master=interface["master"], mode=interface["mode"], mtu=interface["mtu"],
+        up=interface["up"], carrier=interface["carrier"], leases=[], routes=[], rules=[],
         pkey=interface["pkey"] if interface["parent"] else None,
         members=interface["bond_members"] or [],
         primary=host.value(bonding + "primary"),
         bond_mode=(host.value(bonding + "mode") or "").partition(" ")[0] or None,
         addresses=list(interface["addresses"] or []),
-        leases=[],
-        routes=[],
-        rules=[],
         sysctl={key: host.value(f"/proc/sys/net/ipv4/conf/{name}/{key}") for key in SYSCTLS},
-    )
-    return link
+    )  # fmt: skip
 
 
 def _number(attributes: netlink.Attributes, key: int, default: int = 0) -> int:
@@ -64,7 +58,7 @@ def _add_addresses(links: Dict[int, Link]) -> None:
         packed = attributes.get(netlink.IFA_LOCAL) or attributes.get(netlink.IFA_ADDRESS)
         if index in links and packed and family in FAMILIES and (family == socket.AF_INET or scope < SCOPE_LINK):
             text = f"{socket.inet_ntop(family, packed)}/{length}"
-            links[index]["addresses" if flags & PERMANENT else "leases"].append(text)
+            (links[index]["addresses"] if flags & PERMANENT else links[index]["leases"]).append(text)
 
 
 def _add_routes(links: Dict[int, Link]) -> None:
@@ -73,7 +67,7 @@ def _add_routes(links: Dict[int, Link]) -> None:
         link = links.get(_number(attributes, RTA_OIF))
         if link and family in FAMILIES and protocol in PROTOCOLS_OF_PEOPLE:
             target = attributes.get(RTA_DST) or bytes(4 if family == socket.AF_INET else 16)
-            route = {
+            route: Route = {
                 "to": f"{socket.inet_ntop(family, target)}/{length}",
                 "via": socket.inet_ntop(family, attributes[RTA_GATEWAY]) if RTA_GATEWAY in attributes else None,
                 "metric": _number(attributes, RTA_PRIORITY),
@@ -93,31 +87,43 @@ def _add_rules(links: Dict[int, Link]) -> None:
                 owners[source]["rules"].append({"from": source, "table": table, "priority": priority})
 
 
-def differences(want: Link, have: Optional[Link]) -> List[str]:
+class Difference(NamedTuple):
+    """None is an absent value. `words` say the same in a message."""
+
+    setting: str
+    old: object
+    new: object
+    words: str
+
+
+def _other(setting: str, old: object, new: object) -> List[Difference]:
+    words = f"its {setting.replace('mtu', 'MTU')} is {old or 'none'}, not {new or 'none'}"
+    return [Difference(setting, old, new, words)] if old != new else []
+
+
+def _lacking(setting: str, values: List[str], word: str = "") -> List[Difference]:
+    return [Difference(setting, None, value, f"it lacks the {setting} {word}{value}") for value in values]
+
+
+def differences(want: Link, have: Optional[Link]) -> List[Difference]:
     """What `have` lacks. What others added to it, such as a floating address, is no difference."""
     if have is None:
-        return ["it does not exist"]
-    found = [] if have["up"] else ["it is down"]
-    for key in ("mode", "mtu"):
-        if want[key] and have[key] and want[key] != have[key]:
-            found.append(f"its {key.replace('mtu', 'MTU')} is {have[key]}, not {want[key]}")
-    if want["master"] != have["master"]:
-        found.append(f"its bond is {have['master'] or 'none'}, not {want['master'] or 'none'}")
+        return [Difference("link", None, "up", "it does not exist")]
+    found = [] if have["up"] else [Difference("link", "down", "up", "it is down")]
+    found += _other("mode", have["mode"], want["mode"]) if have["mode"] and want["mode"] else []
+    found += _other("mtu", have["mtu"], want["mtu"]) if have["mtu"] and want["mtu"] else []
+    found += _other("bond", have["master"], want["master"])
     if want["members"]:
         if have["bond_mode"] != "active-backup":
-            found.append("it is not an active-backup bond")
-        if want["primary"] != have["primary"]:
-            found.append(f"its primary is {have['primary'] or 'none'}, not {want['primary'] or 'none'}")
-    found += ["it lacks the address " + each for each in want["addresses"] if each not in have["addresses"]]
+            found.append(Difference("bond mode", have["bond_mode"], "active-backup", "it is not an active-backup bond"))
+        found += _other("primary", have["primary"], want["primary"])
+    found += _lacking("address", [each for each in want["addresses"] if each not in have["addresses"]])
     leased = any(":" not in each for each in have["leases"])
     if want["dhcp"] and have["carrier"] and not leased:
-        found.append("it has no DHCP lease")
+        found.append(Difference("address", None, "DHCP", "it has no DHCP lease"))
     if leased or not want["dhcp"]:
-        found += ["it lacks the route to " + each["to"] for each in want["routes"] if each not in have["routes"]]
-    found += ["it lacks the rule for " + each["from"] for each in want["rules"] if each not in have["rules"]]
-    found += [
-        f"its {key} is {have['sysctl'][key]}, not {value}"
-        for key, value in sorted(want["sysctl"].items())
-        if have["sysctl"][key] not in (value, None)
-    ]
+        found += _lacking("route", [each["to"] for each in want["routes"] if each not in have["routes"]], "to ")
+    found += _lacking("rule", [each["from"] for each in want["rules"] if each not in have["rules"]], "for ")
+    for key, value in sorted(want["sysctl"].items()):
+        found += _other(key, have["sysctl"][key], value) if have["sysctl"][key] else []
     return found

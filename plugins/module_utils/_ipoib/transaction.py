@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Carry out a plan, all or nothing. `plugin_utils/_ipoib/changes.py` describes its keys."""
+"""Carry out a plan, all or nothing."""
 
 import contextlib
 import time
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from functools import partial
+from typing import Callable, Dict, Iterator, List, Optional
 
-from .._files import read_state, state_path, write_state
-from .._host import Host, run
+from .._system.commands import run
+from .._system.errors import Failure
+from .._system.host import Host
+from .._system.transaction import attempt, transaction
 from . import files, kernel, live, users
 from .drivers.base import Driver
 from .drivers.registry import DRIVERS
-from .kernel import Failure, Link
+from .types import Link, Orders
 
 CARRIER_WAIT = 10
 # A daemon clears a link that it no longer manages some time after its reload has returned.
@@ -19,13 +22,13 @@ POLL = 0.3
 
 
 class Transaction:
-    def __init__(self, plan: Dict[str, Any], allow_restart: bool, timeout: float) -> None:
+    def __init__(self, plan: Orders, allow_restart: bool, timeout: float) -> None:
         self.plan, self.timeout = plan, timeout
         self.host = Host()
         self.wanted: Dict[str, Link] = {link["name"]: link for link in plan["links"]}
         self.old: Dict[str, Link] = {link["name"]: link for link in plan["old"]}
         self.changes = [files.Change(each) for each in plan["files"]]
-        self.state_before = read_state(state_path("ipoib")) or {"links": {}, "applied": {}}
+        self.state_before = files.STATE.read()
         self.before = live.read(self.host) if plan["activate"] else {}
         self.names = list(dict.fromkeys(list(self.old) + plan["touch"] + plan["restart"]))
         self.in_use = {} if allow_restart else users.users(self.host, self.before)
@@ -33,7 +36,7 @@ class Transaction:
         self.backup: Optional[str] = None
         needed = [link["driver"] for link in plan["old"]] + [plan["driver"]]
         self.drivers: Dict[str, Driver] = {name: DRIVERS[name]() for name in needed if name and plan["activate"]}
-        self.driver = self.drivers.get(plan["driver"], Driver())
+        self.driver = self.drivers.get(plan["driver"] or "", Driver())
 
     def run(self) -> None:
         """Raises Failure, having put everything back as far as it could."""
@@ -46,19 +49,18 @@ class Transaction:
         for driver in self.drivers.values():
             driver.remember(self.names)
         self.backup = files.back_up(self.changes)
-        try:
+        with transaction(self._roll_back):
             self._forward()
-        except Exception as error:  # Whatever went wrong, the host must not stay half changed.
-            left = self.undo()
-            outcome = "The old files and live settings are back."
-            if left:
-                outcome = f"The old settings are only partly back: {'; '.join(left)}."
-            raise Failure(f"{str(error).rstrip('.')}. {outcome}") from error
+
+    def _roll_back(self) -> str:
+        left = "; ".join(self.undo())
+        return (
+            f"The old settings are only partly back: {left}." if left else "The old files and live settings are back."
+        )
 
     def _forward(self) -> None:
         # `applied` is written last, so that the run after an interrupted one still knows what to take away.
-        state = {"links": self.plan["records"], "applied": self.plan["unfinished"]}
-        write_state(state_path("ipoib"), state)
+        files.STATE.write({"links": self.plan["records"], "applied": self.plan["unfinished"]})
         self._take_down()
         for change in self.changes:
             change.make()
@@ -68,13 +70,17 @@ class Transaction:
             self._bring_up()
             self._verify()
             self._keep_bystanders()
-            write_state(state_path("ipoib"), dict(state, applied=self.plan["records"]))
+            files.STATE.write({"links": self.plan["records"], "applied": self.plan["records"]})
 
     def _take_down(self) -> None:
         """While the old files are there, since scripts read them to undo what they did."""
         for name in reversed(self.plan["restart"]):
-            if name in self.old and self.old[name]["driver"]:
-                self.drivers[self.old[name]["driver"]].down(name)
+            driver = self._old_driver(name)
+            if driver:
+                driver.down(name)
+
+    def _old_driver(self, name: str) -> Optional[Driver]:
+        return self.drivers.get(self.old[name]["driver"] or "") if name in self.old else None
 
     def _prepare(self) -> None:
         run(["udevadm", "control", "--reload"])
@@ -89,7 +95,7 @@ class Transaction:
                 kernel.create(link)
             have = live.read(self.host).get(link["name"])
             if have and have["master"] and have["master"] != link["master"]:
-                kernel.join(dict(link, master=None), have)
+                kernel.join({**link, "master": None}, have)
             kernel.set_mode(link)
             if not link["members"]:
                 kernel.set_mtu(link)
@@ -100,7 +106,7 @@ class Transaction:
         if have and (old["parent"] or old["members"]):
             kernel.delete(old)
         elif have:
-            kernel.join(dict(old, master=None), have)
+            kernel.join({**old, "master": None}, have)
             others = self._bystanders(old["name"])["addresses"] or any(e["parent"] == old["name"] for e in now.values())
             kernel.set_link(old["name"], "up" if others else "down")
 
@@ -115,7 +121,7 @@ class Transaction:
     def _busy(self, name: str) -> bool:
         """Also when what stands on the link is in use."""
         above = [other for other, link in self.before.items() if link["parent"] == name]
-        above += filter(None, [self.before.get(name, {}).get("master")])
+        above += filter(None, [self.before[name]["master"] if name in self.before else None])
         return name in self.in_use or any(self._busy(other) for other in above)
 
     def _bring_up(self) -> None:
@@ -149,10 +155,10 @@ class Transaction:
                     kernel.set_sysctl(name, link["sysctl"])
                 if have and not self.driver.daemon:
                     kernel.complete(link, have)  # Routes that waited for a lease.
-                problems += [f"{name}: {each}" for each in live.differences(link, have)]
+                problems += [f"{name}: {each.words}" for each in live.differences(link, have)]
                 if have and not have["carrier"] and name in self.plan["expect_carrier"]:
                     dark.append(name)
-                    if self.before.get(name, {}).get("carrier"):
+                    if name in self.before and self.before[name]["carrier"]:
                         problems.append(f"{name}: it lost its carrier")
             if not problems and (not dark or waited > CARRIER_WAIT):
                 return
@@ -165,8 +171,12 @@ class Transaction:
     def _bystanders(self, name: str) -> Link:
         """What others had put on a link."""
         had, old = self.before[name], self.old.get(name)
-        kinds = ("addresses", "routes", "rules")
-        return dict(had, **{kind: [each for each in had[kind] if not old or each not in old[kind]] for kind in kinds})
+        return {
+            **had,
+            "addresses": [each for each in had["addresses"] if not old or each not in old["addresses"]],
+            "routes": [each for each in had["routes"] if not old or each not in old["routes"]],
+            "rules": [each for each in had["rules"] if not old or each not in old["rules"]],
+        }
 
     def _keep_bystanders(self) -> None:
         """A restart wipes floating addresses and routes, also on the children of others."""
@@ -178,23 +188,18 @@ class Transaction:
         for name in (each for each in self.names if each in self.before and each in now):
             # A route through an address that is now gone cannot come back.
             with contextlib.suppress(Failure):
-                kernel.complete(dict(self._bystanders(name), primary=now[name]["primary"]), now[name])
+                kernel.complete({**self._bystanders(name), "primary": now[name]["primary"]}, now[name])
 
     def undo(self) -> List[str]:
         """Put files and links back. Goes on after a fault, and returns what is not as it was."""
-        faults: List[str] = []
-        for step in self._undo_steps():
-            try:
-                step()
-            except Exception as error:
-                faults.append(str(error))
+        faults = attempt(self._undo_steps())
         if not self.plan["activate"]:
             return faults
         deadline = time.monotonic() + CARRIER_WAIT
         while True:
             now = live.read(self.host)
             left = [
-                f"{link['name']}: {each}"
+                f"{link['name']}: {each.words}"
                 for link in self._snapshots()
                 if link["up"]
                 for each in live.differences(link, now.get(link["name"]))
@@ -207,28 +212,29 @@ class Transaction:
 
     def _snapshots(self) -> List[Link]:
         """Parents, then children, then bonds."""
-        found = [dict(self.before[n], dhcp=bool(self.before[n]["leases"])) for n in self.names if n in self.before]
+        had = [self.before[name] for name in self.names if name in self.before]
+        found: List[Link] = [{**link, "dhcp": bool(link["leases"])} for link in had]
         return sorted(found, key=lambda link: (bool(link["members"]), bool(link["parent"])))
 
-    def _undo_steps(self) -> Iterator[Callable[[], Any]]:
+    def _undo_steps(self) -> Iterator[Callable[[], object]]:
         """Each step runs before the next is made."""
         for link in reversed(self._touched()):
-            yield lambda link=link: self._withdraw(link)  # type: ignore[misc]
+            yield partial(self._withdraw, link)
         for change in reversed(self.changes):
             yield change.undo
-        yield lambda: write_state(state_path("ipoib"), self.state_before)
+        yield partial(files.STATE.write, self.state_before)
         if not self.plan["activate"]:
             return
         yield lambda: run(["udevadm", "control", "--reload"])
         for old_name, name in self.plan["renames"].items():
             if kernel.exists(name):
-                yield lambda name=name, old_name=old_name: kernel.rename(name, old_name)  # type: ignore[misc]
+                yield partial(kernel.rename, name, old_name)
         for link in self._snapshots():
-            yield lambda link=link: self._rebuild(link)  # type: ignore[misc]
+            yield partial(self._rebuild, link)
         yield self._reload
         for step in (self._hand_back, self._enforce):
             for link in self._snapshots():
-                yield lambda step=step, link=link: step(link)  # type: ignore[misc]
+                yield partial(step, link)
 
     def _withdraw(self, link: Link) -> None:
         name, had = link["name"], self.before.get(link["name"])
@@ -244,6 +250,6 @@ class Transaction:
         kernel.set_mtu(link)
 
     def _hand_back(self, link: Link) -> None:
-        driver = self.old.get(link["name"], {}).get("driver")
+        driver = self._old_driver(link["name"])
         if driver and link["up"]:
-            self.drivers[driver].restore(link, live.read(self.host).get(link["name"]), self._busy(link["name"]))
+            driver.restore(link, live.read(self.host).get(link["name"]), self._busy(link["name"]))

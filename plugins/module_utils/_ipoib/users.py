@@ -2,13 +2,14 @@
 """Who would notice if a link went down: mounts, jobs, and the connection that runs this code."""
 
 import ipaddress
-import os
 import re
 import socket
 import struct
-from typing import Any, Dict, List, Optional, Set
+from typing import Dict, List, Set
 
-from .._host import Host
+from .._facts.management import bare, ssh_session
+from .._system.host import Host
+from .types import Link
 
 # One of these runs for each job on a node: Slurm, Grid Engine, LSF's MPI launcher, Open MPI, MPICH.
 JOB_PROCESSES = ("slurmstepd", "sge_shepherd", "blaunch", "orted", "prted", "hydra_pmi_proxy")
@@ -18,25 +19,10 @@ CLUSTER_FILESYSTEMS = ("gpfs", "beegfs", "wekafs", "panfs")
 ESTABLISHED = "01"
 SSH_PORT = 22
 
-Link = Dict[str, Any]
-
-
-def session(host: Host) -> Optional[Dict[str, Any]]:
-    """The ssh connection that this process runs under. sudo drops the variable, so ask the ancestors too."""
-    pid = str(os.getpid())
-    while host.live and pid not in ("0", "1"):
-        found = re.search(r"(?:^|\0)SSH_CONNECTION=(\S+) \d+ (\S+) (\d+)", host.read("/proc/" + pid + "/environ") or "")
-        if found:
-            client, server = (_plain(each) for each in found.group(1, 2))
-            return {"client": client, "server": server, "port": int(found.group(3))}
-        parent = re.search(r"^PPid:\s*(\d+)", host.read("/proc/" + pid + "/status") or "", re.M)
-        pid = parent.group(1) if parent else "0"
-    return None
-
 
 def session_links(host: Host, links: Dict[str, Link]) -> List[str]:
     """The links that hold this connection's address or carry its replies."""
-    current = session(host)
+    current = ssh_session(host)
     if not current:
         return []
     route = host.run(["ip", "route", "get", current["client"], "from", current["server"]]).out
@@ -60,10 +46,6 @@ def users(host: Host, links: Dict[str, Link]) -> Dict[str, List[str]]:
         if used:
             found[name] = used
     return found
-
-
-def _plain(address: str) -> str:
-    return re.sub(r"^::ffff:(?=\d+\.)|%.*", "", address)
 
 
 def _own(link: Link) -> List[str]:
@@ -101,7 +83,8 @@ def _jobs(host: Host) -> List[str]:
 
 def _peers(host: Host) -> Dict[str, Set[str]]:
     """Other machines with an open TCP connection, by local address. Logins outlive a short restart."""
-    logins = {SSH_PORT, (session(host) or {}).get("port")}
+    session = ssh_session(host)
+    logins = {SSH_PORT, session["port"] if session else None}
     found: Dict[str, Set[str]] = {}
     for table in ("tcp", "tcp6"):
         for row in map(str.split, (host.read("/proc/net/" + table) or "").splitlines()[1:]):
@@ -115,4 +98,4 @@ def _peers(host: Host) -> Dict[str, Set[str]]:
 def _address(field: str) -> str:
     words = [int(word, 16) for word in re.findall(".{8}", field.partition(":")[0])]
     packed = struct.pack(f"={len(words)}I", *words)
-    return _plain(socket.inet_ntop(socket.AF_INET if len(words) == 1 else socket.AF_INET6, packed))
+    return bare(socket.inet_ntop(socket.AF_INET if len(words) == 1 else socket.AF_INET6, packed))

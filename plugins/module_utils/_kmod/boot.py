@@ -6,7 +6,7 @@ import re
 import shlex
 from typing import Any, Dict, List, NamedTuple, Optional
 
-from .._host import Host
+from .._system.host import Host
 
 GRUB_FILES = ("/boot/grub/grub.cfg", "/boot/grub2/grub.cfg", "/boot/efi/EFI/*/grub.cfg")
 LOADER_FOLDERS = ("/boot/loader", "/boot/efi/loader", "/efi/loader")

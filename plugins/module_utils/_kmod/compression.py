@@ -5,7 +5,7 @@ import subprocess
 import zlib
 from typing import Optional
 
-from .._host import which
+from .._system.commands import which
 
 GZIP, XZ, ZSTD = b"\x1f\x8b", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"
 LARGEST = 1 << 29

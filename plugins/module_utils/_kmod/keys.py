@@ -8,7 +8,7 @@ the serial. Only the certificate connects the two.
 import re
 from typing import Dict, List, Optional
 
-from .._host import Host
+from .._system.host import Host
 from . import x509
 from .elf import Module
 

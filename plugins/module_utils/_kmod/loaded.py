@@ -4,7 +4,7 @@
 import re
 from typing import Dict, List, NamedTuple, Optional
 
-from .._host import Host
+from .._system.host import Host
 from . import elf
 
 

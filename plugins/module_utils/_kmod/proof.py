@@ -3,7 +3,7 @@
 
 from typing import List, Optional, Sequence
 
-from .._host import Host
+from .._system.host import Host
 from . import boot, keys, names
 from .tree import Tree
 

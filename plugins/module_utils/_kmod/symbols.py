@@ -3,8 +3,9 @@
 
 import os
 import re
-from typing import Any, Dict, Iterable, List, Optional
+from typing import Iterable, List, Optional
 
+from .._facts.types import Consumer
 from . import elf, names
 from .tree import SUFFIXES, Tree, module_name
 
@@ -12,8 +13,6 @@ from .tree import SUFFIXES, Tree, module_name
 RDMA_SYMBOL = re.compile(r"_{0,2}(ib|ibdev|rdma|iw_cm)_|backport_dependency_symbol$")
 PEER_MEMORY = "ib_register_peer_memory_client"
 SHOWN = 3
-
-Record = Dict[str, Any]
 
 
 def core_of_tree(tree: Tree) -> Optional[elf.Symbols]:
@@ -52,12 +51,12 @@ def consumer_names(tree: Tree) -> List[str]:
     return sorted({name for name in (*names.CONSUMERS, *others) if tree.path(name)})
 
 
-def consumers(tree: Tree, core: Optional[elf.Symbols], kind: Optional[str]) -> List[Record]:
+def consumers(tree: Tree, core: Optional[elf.Symbols], kind: Optional[str]) -> List[Consumer]:
     """Each such module of a kernel, with its `problems` on the core of stack `kind`; None where that is unknown.
 
     Without the core's symbols, as before DKMS has built it, a change of origin alone predicts the break.
     """
-    found = []
+    found: List[Consumer] = []
     for name in consumer_names(tree):
         module = tree.module(name)
         problems = None

@@ -3,16 +3,15 @@
 
 import os
 import re
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Dict, Iterator, List, Optional
 
-from .._host import Host
+from .._facts.types import Kernel
+from .._system.host import Host
 from . import elf, names
 
 SUFFIXES = (".ko", ".ko.xz", ".ko.zst", ".ko.gz")
 # The order in which the distributions' depmod prefers folders; anything else ranks with kernel/.
 PREFERRED = ("updates", "extra", "weak-updates")
-
-Record = Dict[str, Any]
 
 
 def module_name(path: str) -> str:
@@ -101,7 +100,7 @@ class Tree:
         module = None if "ib_core" in self.needs(name) else self.module(name)
         return bool(module and module.dummy)
 
-    def describe(self) -> Record:
+    def describe(self) -> Kernel:
         origins = {name: self.origin(name) for name in names.WATCHED}
         core = self.module("ib_core") if self.out_of_tree("ib_core") else None
         return {
@@ -119,5 +118,5 @@ class Tree:
         }
 
 
-def describe(host: Host, release: str) -> Record:
+def describe(host: Host, release: str) -> Kernel:
     return Tree(host, release).describe()

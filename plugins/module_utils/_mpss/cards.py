@@ -5,12 +5,13 @@ import re
 import time
 from typing import Dict, List, Sequence
 
-from .._host import Host
 from .._kmod import loaded
 from .._kmod.tree import Tree
-from .._ofed.errors import Failure
-from .._ofed.shell import Shell, tail
-from .._system import runs, systemd_runs
+from .._system.commands import tail
+from .._system.errors import Failure
+from .._system.host import Host
+from .._system.shell import Shell
+from .._system.units import systemd_runs
 from . import catalog, micctrl
 
 CLASS = "/sys/class/mic/"
@@ -71,7 +72,7 @@ def _logged_into(host: Host) -> List[str]:
 
 def daemon_runs(host: Host) -> bool:
     """Whether systemd has started mpssd or not."""
-    return runs(host, "mpssd")
+    return host.runs("mpssd")
 
 
 def stale(host: Host, kernel: str) -> bool:

@@ -4,6 +4,8 @@
 import re
 from typing import Iterable, List, Optional, Tuple
 
+from .._system.errors import Objection
+
 MODULES, DRIVER = "mpss-modules", "ofed-driver"
 # A module package carries its kernel's release in its name.
 PER_KERNEL = re.compile(r"(mpss-modules|ofed-driver)-(?:dev-|devel-)?(\d+\.\d+.*?)(?:-devel)?$")
@@ -39,11 +41,10 @@ def _numbers(text: str) -> Tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d+", text)[:2])
 
 
-def unfit(version: str, kernel: str) -> Optional[Tuple[str, str]]:
-    """The reason why a release cannot serve a kernel, and the remedy."""
+def unfit(version: str, kernel: str) -> Optional[Objection]:
     if _numbers(version)[:1] != (3,):
-        return f"MPSS {version} is not supported", "Give a release of MPSS 3; the last is 3.8.6"
+        return Objection(f"MPSS {version} is not supported", "Give a release of MPSS 3; the last is 3.8.6")
     if _numbers(kernel) >= (3, 10) and _numbers(version) < (3, 3):
         reason = f"kernel {kernel} needs MPSS 3.3 or later, and this is {version}"
-        return reason, "Give a later release; the last is 3.8.6"
+        return Objection(reason, "Give a later release; the last is 3.8.6")
     return None

@@ -3,20 +3,23 @@
 
 import os
 import shutil
-from typing import Any, Dict, List, Mapping, Set
+from typing import Dict, List, Optional, Sequence, Set
 
-from .. import _system
-from .._files import write_atomic
-from .._host import Host, run
 from .._kmod import boot
 from .._kmod.tree import Tree
-from .._ofed import archive, kernels, live, signatures, way_back
-from .._ofed import catalog as stack_catalog
-from .._ofed.errors import Failure
-from .._ofed.removal import Removal, require_consent
-from .._ofed.rpm import Rpm
-from .._ofed.shell import Shell
-from . import cards, catalog, media, removal, restore, state, trial
+from .._pkg import archive, choice, copies, signatures
+from .._pkg.manager import Removal
+from .._stack import catalog as stack_catalog
+from .._stack import kernels, live, rescue
+from .._system import release
+from .._system.errors import Failure
+from .._system.files import listing, remove, write_atomic
+from .._system.host import Host
+from .._system.shell import Shell
+from .._system.transaction import transaction
+from .._system.units import is_active, is_enabled
+from .._typing import Reply, TypedDict
+from . import cards, catalog, media, removal, rollback, state, trial
 from .media import Package
 
 # rpm puts the packaged file in place of an edited one when its package goes and comes again.
@@ -24,17 +27,40 @@ SETTINGS = ("/etc/infiniband/openib.conf", "/etc/mpxyd.conf", "/etc/mpss/ipoib.c
 # The RPMs are compressed about three to one.
 EXPANSION = 3
 
-Record = Dict[str, Any]
+
+class Orders(TypedDict, total=False):
+    """What the role's planner hands to the host. `drivers` are those that the new RDMA core must have."""
+
+    source: str
+    checksum: str
+    identity: str
+    kernel: str
+    ofed: bool
+    exclude: List[str]
+    keep: List[str]
+    remove_bystanders: List[str]
+    drivers: List[str]
+    activate: bool
+    reboot: bool
+    guard_timeout: int
+    management_address: Optional[str]
+
+
+DEFAULTS = Orders(
+    ofed=False, exclude=[], keep=[], remove_bystanders=[], drivers=[], activate=True, reboot=False, guard_timeout=300,
+    management_address=None,
+)  # fmt: skip
 
 
 class Install:
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self.options = options
-        self.kernel: str = options["kernel"]
+    def __init__(self, options: Orders, keys: Sequence[str], build: Optional[str], checksum: Optional[str]) -> None:
+        self.options, self.keys, self.passed_on, self.passed_on_checksum = options, keys, build, checksum
+        self.notices: List[str] = []
+        self.kernel = options["kernel"]
         self.host = Host()
-        self.system = _system.describe(self.host)
+        self.system = release.describe(self.host)
         self.shell = Shell(state.LOG)
-        self.manager = Rpm(self.system["package_manager"], self.shell)
+        self.manager = choice.manager(self.shell)
         self.record = state.read()
         self.families = [catalog.MODULES] + [catalog.DRIVER] * options["ofed"]
         self.modules: Dict[str, List[Package]] = {}
@@ -51,18 +77,17 @@ class Install:
             and all(catalog.has(installed, family, self.kernel) for family in self.families)
         )
 
-    def run(self) -> Record:
+    def run(self) -> Reply:
         try:
             return self._run()
         finally:
             shutil.rmtree(state.WORK, ignore_errors=True)
 
-    def _run(self) -> Record:
+    def _run(self) -> Reply:
         self._open_media()
-        if self.host.exists(state.ROLLED_BACK):
-            os.unlink(state.ROLLED_BACK)
+        remove(state.ROLLED_BACK)
         going = self._removal()
-        require_consent(going, self.options["remove_bystanders"])
+        going.require_consent(self.options["remove_bystanders"])
         size = sum(os.path.getsize(package.path) for package in self._wanted())
         archive.require_space({"/usr": EXPANSION * size, state.HOME: self.manager.size(going.conflicts)})
         self._prepare_builds()
@@ -71,21 +96,25 @@ class Install:
         changing = bool(swap or going.conflicts or media.lacking(self._wanted()))
         if not changing and not self.record["pending"]:
             self._remember(self.record["trial"])
-            return {"removed": [], "reboot": [], "notices": []}
+            return {"removed": [], "reboot": []}
         reasons = self._reasons_to_wait(swap)
         reload = self.options["activate"] and not reasons
-        saved = self._save_way_back(going, swap)
+        saved = self._save_rollback(going, swap)
         on_trial = bool(saved["swap"] and self.options["activate"])
-        try:
+
+        def roll_back() -> str:
+            return "Restored the packages that were there before." + rescue.due(rollback.restore(self.shell, reload))
+
+        with transaction(roll_back, f"Copies of the old packages are in {state.ROLLBACK}."):
             if on_trial:
                 trial.begin(self.options["reboot"], self.options["guard_timeout"], self.options["management_address"])
             reasons = self._replace(going, saved, reload) or reasons
-        except Exception as error:
-            raise self._go_back(error, reload) from None
         self._remember(on_trial)
-        notices = kernels.broken_consumers(self.host, self.kernel, "ofed") if swap else []
+        self.notices = kernels.broken_consumers(self.host, self.kernel, "ofed") if swap else []
         removed = sorted(set(going.conflicts + going.bystanders) - set(self.manager.installed()))
-        return {"removed": removed, "reboot": reasons, "notices": notices, "build": media.offer(self.built)}
+        built = {"build/" + os.path.basename(package.path): package.path for package in self.built}
+        build = archive.offer(state.BUILD, built) if built else None
+        return {"removed": removed, "reboot": reasons, "build": build, "diff": listing(removed, [])}
 
     def _open_media(self) -> None:
         source = self.options["source"]
@@ -94,7 +123,7 @@ class Install:
         self.media = media.Media(archive.unpack(source, state.WORK + "/media"), self.options["exclude"])
         unfit = catalog.unfit(self.media.version, self.kernel)
         if unfit:
-            raise Failure(f"mpss_source does not fit: {unfit[0]}. {unfit[1]}.")
+            raise Failure(f"mpss_source does not fit: {unfit}.")
         if not kernels.installed(self.host, [self.kernel]):
             raise Failure(f"Kernel {self.kernel} is not installed here. Install it, or set ib_kernel.")
         installed = self.manager.installed()
@@ -111,14 +140,12 @@ class Install:
 
     def _check_signatures(self) -> None:
         keys = []
-        for number, text in enumerate(self.options["gpg_keys"]):
+        for number, text in enumerate(self.keys):
             keys.append(f"{state.WORK}/key-{number}")
             write_atomic(keys[-1], text + "\n")
-        try:
-            if keys:
-                signatures.check_rpms([each.path for each in self._wanted()] + list(self.sources.values()), keys)
-        except Failure as error:
-            raise Failure(str(error).replace("ofed_gpg_keys", "mpss_gpg_keys")) from None
+        if keys:
+            paths = [each.path for each in self._wanted()] + list(self.sources.values())
+            signatures.check_rpms(paths, keys, "mpss_gpg_keys")
 
     def _core(self) -> List[Package]:
         return self.media.programs("") + self.modules[catalog.MODULES]
@@ -152,10 +179,14 @@ class Install:
         return not catalog.per_kernel(name)[0] and (self.options["ofed"] or not part)
 
     def _prepare_builds(self) -> None:
-        handed = media.take(self.options["build"], self.options["build_checksum"]) if self.sources else []
+        taken = []
+        if self.passed_on and self.sources:
+            taken = media.describe(
+                media.rpms(archive.take(self.passed_on, self.passed_on_checksum, state.WORK + "/taken"))
+            )
         for family in list(self.sources):
-            if catalog.has([each.name for each in handed], family, self.kernel):
-                self.modules[family] = [each for each in handed if catalog.per_kernel(each.name)[0] == family]
+            if catalog.has([each.name for each in taken], family, self.kernel):
+                self.modules[family] = [each for each in taken if catalog.per_kernel(each.name)[0] == family]
                 del self.sources[family]
         if not self.sources:
             return
@@ -179,22 +210,22 @@ class Install:
         rdma = live.reasons_to_wait(self.host, self.options["management_address"]) if swap else []
         return cards.users(self.host) + rdma
 
-    def _save_way_back(self, going: Removal, swap: bool) -> Record:
-        """After an interruption the host holds half of MPSS, and the earlier way back is the one to keep."""
+    def _save_rollback(self, going: Removal, swap: bool) -> rollback.Notes:
+        """After an interruption the host holds half of MPSS, and the earlier copies are those to keep."""
         if not self.record["pending"]:
             present = cards.services(self.host)
-            notes = {
+            notes: rollback.Notes = {
                 "record": self.record,
                 "kernel": self.kernel,
                 "swap": swap,
                 "running": live.snapshot(self.host),
-                "enabled": [name for name in present if live.is_enabled(name)],
-                "active": [name for name in present if run(["systemctl", "is-active", name + ".service"]).rc == 0],
+                "enabled": [name for name in present if is_enabled(name + ".service")],
+                "active": [name for name in present if is_active(name + ".service")],
                 "settings": {path: self.host.read(path) for path in SETTINGS},
             }
-            way_back.save(self.manager, going.conflicts + going.bystanders, state.WAY_BACK, notes)
+            copies.save(self.manager, going.conflicts + going.bystanders, state.ROLLBACK, notes)
         self._announce(media.lacking(self._wanted()))
-        return way_back.manifest(state.WAY_BACK)
+        return rollback.NOTES.read()
 
     def _announce(self, packages: List[Package]) -> None:
         state.update(pending=sorted({*(state.read()["pending"] or ()), *(package.name for package in packages)}))
@@ -205,7 +236,7 @@ class Install:
             self._announce(lacking)
             self.manager.install_files([package.path for package in lacking])
 
-    def _replace(self, going: Removal, saved: Record, reload: bool) -> List[str]:
+    def _replace(self, going: Removal, saved: rollback.Notes, reload: bool) -> List[str]:
         """First MPSS itself, since ofed-driver is built against its headers; InfiniBand stays up until the swap."""
         insist = bool(self.record["pending"])
         parts: Set[str] = {package.name for package in self._rdma()} | set(catalog.displaced(going.conflicts))
@@ -225,10 +256,10 @@ class Install:
         if reload and saved["swap"] and not reasons:
             # The services on the cards' side start later, once the cards are up.
             others = [unit for unit in saved["running"]["services"] if unit.partition(".")[0] not in catalog.SERVICES]
-            reasons = live.start(self.shell, dict(saved["running"], services=others), ["ib_core"])
+            reasons = live.start(self.shell, {**saved["running"], "services": others}, ["ib_core"])
         return reasons
 
-    def _prove(self, going: Removal, saved: Record) -> None:
+    def _prove(self, going: Removal, saved: rollback.Notes) -> None:
         unmet = self.manager.unmet(going.kept)
         if unmet:
             raise Failure(f"A kept package cannot do with MPSS's: {unmet}.")
@@ -251,14 +282,3 @@ class Install:
         packages = {name: installed[name] for name in sorted(names) if name in installed}
         identity, version = self.options["identity"], self.media.version
         state.update(identity=identity, version=version, packages=packages, pending=None, trial=on_trial)
-
-    def _go_back(self, error: Exception, reload: bool) -> Failure:
-        cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
-        try:
-            reasons = restore.restore(self.shell, reload)
-        except (Failure, OSError) as second:
-            return Failure(
-                f"{cause}\nThe old packages could NOT be restored: {second}\nTheir copies are in {state.WAY_BACK}."
-            )
-        due = f" A reboot is due: {'; '.join(reasons)}." if reasons else ""
-        return Failure(f"{cause}\nRestored the packages that were there before.{due}")

@@ -3,15 +3,13 @@
 
 import fnmatch
 import os
-import tarfile
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, List, NamedTuple, Sequence
 
-from .._files import write_atomic
-from .._host import Host, run
-from .._ofed import archive
-from .._ofed.errors import Failure
-from .._ofed.shell import Shell, tail
-from . import catalog, state
+from .._system.commands import run, tail
+from .._system.errors import Failure
+from .._system.host import Host
+from .._system.shell import Shell
+from . import catalog
 
 
 # OFED and Intel can both ship a dapl of one version and release. The time of the build tells them apart.
@@ -44,7 +42,7 @@ def lacking(packages: Sequence[Package]) -> List[Package]:
     return [package for package in packages if " ".join(package[:3]) not in present]
 
 
-def _rpms(folder: str) -> List[str]:
+def rpms(folder: str) -> List[str]:
     names = [name for name in Host().listdir(folder) if name.endswith(".rpm") and not name.startswith(".")]
     return [os.path.join(folder, name) for name in names if "-debuginfo-" not in name]
 
@@ -55,7 +53,7 @@ class Media:
         self._exclude = exclude
         # Releases moved the module packages about, so they are known by name wherever they lie.
         folders = ("", "modules", "ofed", "ofed/modules")
-        self._found: Dict[str, List[Package]] = {name: describe(_rpms(os.path.join(top, name))) for name in folders}
+        self._found: Dict[str, List[Package]] = {name: describe(rpms(os.path.join(top, name))) for name in folders}
         daemons = [package for package in self._found[""] if package.name == "mpss-daemon"]
         if not daemons:
             raise Failure(
@@ -77,7 +75,7 @@ class Media:
         return [package for package in every if catalog.per_kernel(package.name) == (family, kernel)]
 
     def source(self, family: str, kernel: str) -> str:
-        found = [path for path in _rpms(self.top + "/src") if os.path.basename(path).rsplit("-", 2)[0] == family]
+        found = [path for path in rpms(self.top + "/src") if os.path.basename(path).rsplit("-", 2)[0] == family]
         if not found:
             raise Failure(
                 f"MPSS {self.version} has no {family} for kernel {kernel}, and no source RPM to build it from. Give "
@@ -90,7 +88,7 @@ def rebuild(shell: Shell, source: str, family: str, kernel: str, folder: str) ->
     macros = {"_topdir": os.path.join(folder, family), "KERNEL_VER": kernel, "KVERSION": kernel}
     defines = [word for name, value in sorted(macros.items()) for word in ("--define", name + " " + value)]
     shell.check(["rpmbuild", "--rebuild", *defines, source], REBUILD_CAUSES)
-    built = describe([path for top in Host().glob(macros["_topdir"] + "/RPMS/*") for path in _rpms(top)])
+    built = describe([path for top in Host().glob(macros["_topdir"] + "/RPMS/*") for path in rpms(top)])
     wanted = [package for package in built if catalog.per_kernel(package.name) == (family, kernel)]
     if not catalog.has([package.name for package in wanted], family, kernel):
         raise Failure(
@@ -98,23 +96,3 @@ def rebuild(shell: Shell, source: str, family: str, kernel: str, folder: str) ->
             f"{', '.join(package.name for package in built) or 'none at all'}. Boot that kernel and run again."
         )
     return wanted
-
-
-def offer(built: Sequence[Package]) -> Optional[str]:
-    """Pack what this host has built for the others. The files are the result with .tar and .sha256 added."""
-    if not built:
-        return None
-    os.makedirs(state.STAGED, exist_ok=True)
-    with tarfile.open(state.BUILD + ".tar", "w") as tar:
-        for package in built:
-            tar.add(package.path, "build/" + os.path.basename(package.path))
-    write_atomic(state.BUILD + ".sha256", f"sha256:{archive.digest(state.BUILD + '.tar')}\n")
-    return state.BUILD
-
-
-def take(path: Optional[str], checksum: Optional[str]) -> List[Package]:
-    """What another host has built."""
-    if not path:
-        return []
-    archive.verify(path, checksum or "sha256:", "the checksum of the handed-on build")
-    return describe(_rpms(archive.unpack(path, state.WORK + "/handed")))

@@ -3,8 +3,8 @@
 
 from typing import List, Optional, Sequence
 
-from .._host import Host
-from .._ofed.shell import Shell
+from .._system.host import Host
+from .._system.shell import Shell
 from . import state
 
 DEFAULTS = "/etc/mpss/default.conf"
@@ -23,7 +23,7 @@ def pending(wanted: Commands, done: Commands) -> List[List[str]]:
     return [list(command) for command in wanted[same:]]
 
 
-def undelivered_key(host: Host, record: state.Record) -> Optional[str]:
+def undelivered_key(host: Host, record: state.State) -> Optional[str]:
     """Only a key of ours: --sshkeys replaces the whole of root's .ssh on the cards."""
     public = host.value(KEY + ".pub") or ""
     return public if public.endswith(" " + KEY_COMMENT) and public != record["ssh_key"] else None

@@ -3,9 +3,8 @@
 
 from typing import Iterable, Sequence
 
-from .._ofed import catalog as stack_catalog
-from .._ofed.manager import Manager
-from .._ofed.removal import Removal
+from .._pkg.manager import Manager, Removal
+from .._stack import catalog as stack_catalog
 
 
 def plan(manager: Manager, going: Iterable[str], returning: Iterable[str], keep: Sequence[str]) -> Removal:

@@ -5,18 +5,17 @@ import os
 import shutil
 from typing import Optional
 
-from .. import _guard
-from .._host import Host
-from .._ofed import live
-from .._ofed import restore as stack_restore
-from .._ofed import state as stack_state
-from .._ofed.errors import Failure
-from . import restore, state
+from .._guard import timer
+from .._stack import live, rescue
+from .._stack import state as stack_state
+from .._system.errors import Failure
+from .._system.host import Host
+from . import rollback, state
 
 
 def begin(reboot: bool, timeout: int, address: Optional[str]) -> None:
-    stack_restore.keep_on_host(state.RESTORE, restore.__name__)
-    _guard.arm([state.RESTORE], reboot=reboot, timeout=timeout, address=address)
+    rescue.keep_on_host(state.RESTORE, rollback.__name__)
+    timer.arm([state.RESTORE], reboot=reboot, timeout=timeout, address=address)
 
 
 def confirm() -> None:
@@ -32,4 +31,4 @@ def confirm() -> None:
     if record["trial"] and loaded and not record["pending"]:
         state.update(trial=False)
         if not stack_state.read()["trial"]:
-            _guard.disarm()
+            timer.disarm()

@@ -13,9 +13,9 @@ import shlex
 import shutil
 from typing import Iterable, Iterator, List, Sequence
 
-from .._files import write_atomic
-from .._host import Host
 from .._kmod import compression
+from .._system.files import write_atomic
+from .._system.host import Host
 from .job import Job
 
 TREE = "/var/lib/dkms"
@@ -60,7 +60,7 @@ def taking(job: Job, modules: Sequence[Sequence[str]], kernels: Sequence[str]) -
         for name, version in modules:
             folder = _kept(job, kernel, name)
             path = f"/etc/dkms/{name}-{version}-{kernel}.conf"
-            if job.handed and os.path.isdir(folder) and (Host().read(path) or MARK).startswith(MARK):
+            if job.passed_on and os.path.isdir(folder) and (Host().read(path) or MARK).startswith(MARK):
                 copy = shlex.quote(f"cp -r {folder}/. .")
                 write_atomic(path, OVERRIDE.format(mark=MARK, folder=shlex.quote(folder), copy=copy))
     try:
@@ -85,7 +85,7 @@ def install(job: Job, modules: Sequence[Sequence[str]], kernels: Sequence[str]) 
                 causes = {10: "the modules do not compile for kernel " + kernel}
                 job.shell.check(["dkms", "install", *which, "--force"], causes, job.signing())
     headers = os.path.join(job.build, "headers")
-    if job.handed and os.path.isdir(headers):
+    if job.passed_on and os.path.isdir(headers):
         os.makedirs(HEADERS, exist_ok=True)
         job.shell.run(["cp", "-an", headers + "/.", HEADERS])
 

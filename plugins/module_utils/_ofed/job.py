@@ -1,33 +1,35 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""One wanted stack on one host: the options of ib_stack, and what follows from them."""
+"""One wanted stack on one host: the plan's orders, and what follows from them."""
 
 import os
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Dict, List, Optional
 
-from .. import _system
 from .._facts import pci
-from .._host import Host, which
 from .._kmod import boot
-from . import archive, catalog, packages, releases, state
-from .errors import Failure
-from .shell import Shell
-
-Record = Dict[str, Any]
+from .._pkg import archive, choice
+from .._stack import catalog, state
+from .._system import release
+from .._system.commands import which
+from .._system.errors import Failure
+from .._system.host import Host
+from .._system.shell import Shell
+from . import releases
+from .orders import Orders
 
 
 class Job:
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Orders, build: Optional[str] = None, build_checksum: Optional[str] = None) -> None:
         self.options = options
-        self.stack: str = options["stack"]
+        self.stack = options["stack"]
         self.host = Host()
-        self.system = _system.describe(self.host)
+        self.system = release.describe(self.host)
         self.shell = Shell(state.LOG, options["timeout"])
-        self.manager = packages.manager(self.system["package_manager"], self.shell)
-        self.adapters = pci.collect(self.host, {})["adapters"] if options["activate"] else []
+        self.manager = choice.manager(self.shell)
+        self.adapters = pci.collect(self.host, {})[0] if options["activate"] else []
         self.work = os.path.join(state.WORK, options["identity"])
         # What one host builds and the others take.
         self.build = os.path.join(self.work, "build")
-        self.handed = bool(options["build"])
+        self.passed_on, self.passed_on_checksum = build, build_checksum
         self.notices: List[str] = []
 
     @property
@@ -50,7 +52,7 @@ class Job:
     def signing(self) -> Dict[str, str]:
         """The environment in which the vendors' builds sign their modules."""
         key, certificate = self.options["signing_key"], self.options["signing_certificate"]
-        if not key or not self.can_build:
+        if not key or not certificate or not self.can_build:
             return {}
         return {"WITH_MOD_SIGN": "1", "MODULE_SIGN_PRIV_KEY": key, "MODULE_SIGN_PUB_KEY": certificate}
 
@@ -70,8 +72,8 @@ class Job:
         return list(found)
 
     def unpack_source(self) -> str:
-        source = self.options["source"]
-        archive.verify(source, self.options["checksum"], "ofed_checksum")
+        source = self.options["source"] or ""
+        archive.verify(source, self.options["checksum"] or "sha256:", "ofed_checksum")
         form = archive.kind(source)
         if form in ("deb", "rpm") and form != self.manager.form:
             raise Failure(f"Wrong distribution: ofed_source is a .{form} and this host has {self.manager.program}.")
@@ -88,9 +90,9 @@ class Job:
         pinned = self.options["version"]
         if pinned and version and not releases.same_release(pinned, version):
             faults.append(f"Wrong version: the media hold {version}, and {pinned} is asked for")
-        faults += releases.dropped_cards(self.stack, version, self.adapters)
+        faults += map(str, releases.dropped_cards(self.stack, version, self.adapters))
         if self.options["connected_mode"] and releases.lacks_connected_mode(self.stack, version):
-            faults.append(releases.no_connected_mode(self.stack, version))
+            faults.append(str(releases.no_connected_mode(self.stack, version)))
         if faults:
             raise Failure(". ".join(faults) + ".")
 

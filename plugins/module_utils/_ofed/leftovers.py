@@ -3,7 +3,7 @@
 
 from typing import Iterable, List
 
-from . import catalog
+from .._stack import catalog
 
 
 def of_mpss(installed: Iterable[str]) -> List[str]:

@@ -3,12 +3,15 @@
 
 import filecmp
 import os
-import shutil
-from typing import Set
+from typing import List, Set
 
-from .._files import read_state, write_state
+from .._system.files import copy_file
+from .._system.state import Stored
+from .._typing import TypedDict
 
-GONE = "gone.json"
+
+class Gone(TypedDict):
+    gone: List[str]
 
 
 def _entries(top: str) -> Set[str]:
@@ -23,23 +26,16 @@ def _same(one: str, other: str) -> bool:
     return filecmp.cmp(one, other, shallow=False)
 
 
-def _copy(source: str, target: str) -> None:
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    if os.path.lexists(target):
-        os.unlink(target)
-    shutil.copy2(source, target, follow_symlinks=False)
-
-
 def make(old: str, new: str, folder: str) -> None:
     before, after = _entries(old), _entries(new)
     for name in after:
         if name not in before or not _same(os.path.join(old, name), os.path.join(new, name)):
-            _copy(os.path.join(new, name), os.path.join(folder, "files", name))
-    write_state(os.path.join(folder, GONE), {"gone": sorted(before - after)})
+            copy_file(os.path.join(new, name), os.path.join(folder, "files", name))
+    Stored(folder + "/gone.json", Gone).write({"gone": sorted(before - after)})
 
 
 def apply(folder: str, top: str) -> None:
-    for name in _entries(top).intersection((read_state(os.path.join(folder, GONE)) or {})["gone"]):
+    for name in _entries(top).intersection(Stored(folder + "/gone.json", Gone).read()["gone"]):
         os.unlink(os.path.join(top, name))
     for name in _entries(os.path.join(folder, "files")):
-        _copy(os.path.join(folder, "files", name), os.path.join(top, name))
+        copy_file(os.path.join(folder, "files", name), os.path.join(top, name))

@@ -2,7 +2,12 @@
 """What a vendor release is made for and what it has dropped. The planner asks by file name, the host by content."""
 
 import re
-from typing import Any, Dict, Iterable, List, Mapping, Optional, Tuple
+from typing import Dict, Iterable, List, Optional, Tuple
+
+from .._facts.types import Adapter
+from .._pkg.control import order
+from .._system.errors import Objection
+from .._system.release import System
 
 TITLES = {"inbox": "the inbox stack", "mlnx_ofed": "MLNX_OFED", "doca": "DOCA-OFED", "ofed": "OFED"}
 ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}
@@ -36,11 +41,6 @@ def numbers(version: str) -> Tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d+", version))
 
 
-def order(version: str) -> List[Tuple[int, str]]:
-    """A sort key for the versions of one package."""
-    return [(int(part), "") if part.isdigit() else (-1, part) for part in re.findall(r"\d+|[A-Za-z]+", version)]
-
-
 def same_release(wanted: str, found: str) -> bool:
     """Whether `found` starts with all the fields of `wanted`: 24.10 takes in 24.10-1.1.4.0, and 2.1 not 2.10."""
     fields = [order(version.split(":")[-1]) for version in (wanted, found)]
@@ -68,12 +68,12 @@ def driver_release(stack: str, version: Optional[str]) -> Optional[Tuple[int, ..
     return release if stack == "mlnx_ofed" and release else None
 
 
-def dropped_cards(stack: str, version: Optional[str], adapters: Iterable[Mapping[str, Any]]) -> List[str]:
+def dropped_cards(stack: str, version: Optional[str], adapters: Iterable[Adapter]) -> List[Objection]:
     release = driver_release(stack, version)
     return [
-        (
-            f"{title(stack, version)} has no driver for the {card} at {adapter['address']}. Use {instead} or the inbox "
-            "stack"
+        Objection(
+            f"{title(stack, version)} has no driver for the {card} at {adapter['address']}",
+            f"Use {instead} or the inbox stack",
         )
         for adapter in adapters
         for since, ids, card, instead in DROPPED
@@ -88,13 +88,13 @@ def lacks_connected_mode(stack: str, version: Optional[str]) -> bool:
     return (driver_release(stack, version) or ()) >= NO_CONNECTED_MODE
 
 
-def wrong_architecture(architecture: Optional[str], system: Mapping[str, Any]) -> Optional[str]:
+def wrong_architecture(architecture: Optional[str], system: System) -> Optional[str]:
     if not architecture or ARCHITECTURES.get(architecture, architecture) == system["architecture"]:
         return None
     return f"Wrong architecture: the media are for {architecture} and this host is {system['architecture']}"
 
 
-def wrong_distribution(label: Optional[str], system: Mapping[str, Any]) -> Optional[str]:
+def wrong_distribution(label: Optional[str], system: System) -> Optional[str]:
     """`label` is the vendor's: rhel9.4, rhel94, rhel9, ubuntu22.04, ubuntu2204, debian12.5 or sles15sp5."""
     match = re.fullmatch(r"([a-z]+)(\d[\d.]*(?:sp\d+)?)", label or "")
     if not match or match.group(1) not in LABEL_FAMILIES:
@@ -116,8 +116,6 @@ def wrong_distribution(label: Optional[str], system: Mapping[str, Any]) -> Optio
     )
 
 
-def no_connected_mode(stack: str, version: Optional[str]) -> str:
-    return (
-        f"{title(stack, version)} has no connected mode, which ipoib_interfaces asks for. Use datagram mode, or a "
-        "driver release before 23.07"
-    )
+def no_connected_mode(stack: str, version: Optional[str]) -> Objection:
+    reason = f"{title(stack, version)} has no connected mode, which ipoib_interfaces asks for"
+    return Objection(reason, "Use datagram mode, or a driver release before 23.07")

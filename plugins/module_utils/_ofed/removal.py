@@ -1,18 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What must leave a host before a stack comes, and what else would leave with it."""
 
-from typing import Iterable, List, Mapping, NamedTuple, Sequence, Set
+from typing import Iterable, List, Mapping, Sequence, Set
 
-from . import catalog
-from .errors import Failure
-from .manager import Manager
-
-
-# `conflicts` are the old stack's. `kept` need it, but will do with the new one.
-class Removal(NamedTuple):
-    conflicts: List[str]
-    bystanders: List[str]
-    kept: List[str]
+from .._pkg.manager import Manager, Removal
+from .._stack import catalog
+from .._system.errors import Failure
 
 
 def conflicts(installed: Mapping[str, Sequence[str]], owned: Iterable[str], wanted: str) -> Set[str]:
@@ -56,14 +49,4 @@ def spare_vital(manager: Manager, removal: Removal) -> None:
             f"install. These packages depend on that stack: {', '.join(sorted(leaving))}. On an RPM host, list the "
             "one that leads there in ofed_keep_packages; on the Debian family, install a build of it that needs no "
             "RDMA library."
-        )
-
-
-def require_consent(removal: Removal, allowed: Sequence[str]) -> None:
-    unwelcome = sorted(set(removal.bystanders) - set(catalog.matching(removal.bystanders, *allowed)))
-    if unwelcome:
-        raise Failure(
-            f"Other packages would be removed too: {', '.join(unwelcome)}. They need the old stack, or the new one "
-            "replaces them. List them in ofed_remove_bystanders to let them go, or in ofed_keep_packages if the new "
-            "stack's libraries will do for them."
         )

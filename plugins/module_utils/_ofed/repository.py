@@ -20,13 +20,11 @@ import zlib
 from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 from xml.etree import ElementTree
 
-from .._host import which
-from . import archive, signatures
-from .errors import Failure
-from .releases import order, same_release
-
-# A need is a list of alternatives, each a name and the exact version, if one is asked for.
-Need = List[Tuple[str, Optional[str]]]
+from .._pkg import archive, signatures
+from .._pkg.control import Need, order, relations, stanzas
+from .._system.commands import which
+from .._system.errors import Failure
+from .releases import same_release
 
 
 class Package(NamedTuple):
@@ -41,23 +39,6 @@ class Package(NamedTuple):
 COMMON = "{http://linux.duke.edu/metadata/common}"
 REPO = "{http://linux.duke.edu/metadata/repo}"
 RPM = "{http://linux.duke.edu/metadata/rpm}"
-RELATION = re.compile(r"([^\s(:]+)(?::\S+)?\s*(?:\(\s*([<=>]+)\s*([^\s)]+)\s*\))?")
-
-
-def stanzas(text: str) -> List[Dict[str, str]]:
-    """The paragraphs of a Debian control file."""
-    found = []
-    for paragraph in re.split(r"\n\s*\n", text):
-        fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*(?:\n[ \t].*)*)", paragraph, re.M))
-        if fields:
-            found.append(fields)
-    return found
-
-
-def relations(text: str) -> List[Need]:
-    groups = [[RELATION.match(part.strip()) for part in group.split("|")] for group in text.split(",")]
-    needs = [[(m.group(1), m.group(3) if m.group(2) == "=" else None) for m in group if m] for group in groups]
-    return [need for need in needs if need]
 
 
 class Repository:

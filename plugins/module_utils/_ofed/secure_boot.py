@@ -5,11 +5,13 @@ import os
 import shutil
 from typing import Optional, Sequence
 
-from .._files import write_atomic
-from .._host import Host, which
 from .._kmod import boot, elf, keys, x509
-from . import archive, catalog
-from .errors import Failure
+from .._pkg import archive
+from .._stack import catalog
+from .._system.commands import which
+from .._system.errors import Failure
+from .._system.files import write_atomic
+from .._system.host import Host
 from .job import Job
 
 DKMS_KEY = "/var/lib/dkms/mok.key"
@@ -55,7 +57,7 @@ def check_build(job: Job, method: str) -> None:
     if not boot.signatures_enforced(job.host):
         return
     if method == "dkms":
-        _check_dkms(job.host, job.system["distribution"])
+        _check_dkms(job.host, job.system["distribution"] or "")
     elif not given:
         raise Failure(
             f"Cannot sign modules: they must be built for kernel {job.kernel}, and this host loads only signed ones. "

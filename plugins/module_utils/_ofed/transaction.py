@@ -5,26 +5,26 @@ import hashlib
 import json
 import os
 import shutil
-import tarfile
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional, Tuple
 
-from .. import _package_db, _packages
 from .._facts import stack_packages
-from .._files import read_state, write_atomic, write_state
-from . import archive, catalog, dkms, kernels, live, releases, removal, restore, secure_boot, state, trial, way_back
-from .archive import MEGABYTE
-from .errors import Failure
+from .._pkg import archive, copies, database, distribution
+from .._pkg.archive import MEGABYTE
+from .._pkg.manager import ENVIRONMENT, Removal
+from .._stack import catalog, kernels, live, rescue, state
+from .._system.errors import Failure
+from .._system.files import write_atomic
+from .._system.state import Stored
+from .._typing import Reply
+from . import dkms, releases, removal, rollback, secure_boot, trial
 from .job import Job
 from .leftovers import leftovers
-from .manager import ENVIRONMENT
-from .removal import Removal
+from .stacks.base import Prepared
 from .stacks.choice import stack_of
 
 UNINSTALLER = "/usr/sbin/ofed_uninstall.sh"
 HAS_DEPENDENTS = 174
 OPENIB_CONF = "/etc/infiniband/openib.conf"
-
-Record = Dict[str, Any]
 
 
 class Transaction:
@@ -36,19 +36,20 @@ class Transaction:
         self.manager = job.manager
         self.record = state.read()
         self.stack = stack_of(job)
-        self.preparation = os.path.join(job.work, "prepared.json")
+        self.preparation = Stored(job.work + "/prepared.json", Prepared)
 
     def done(self) -> bool:
         """Whether another run has made this very change since ours was planned."""
-        installed = self.record["installed"] or {}
-        newer = installed.get("serial") != self.job.options["serial"]
-        return newer and not self.record["pending"] and installed.get("identity") == self.job.options["identity"]
+        installed, options = self.record["installed"], self.job.options
+        if not installed or self.record["pending"]:
+            return False
+        return installed["serial"] != options["serial"] and installed["identity"] == options["identity"]
 
     def removal(self) -> Removal:
         options, installed = self.job.options, self.manager.installed()
-        owned = set((self.record["installed"] or {}).get("packages", ()))
+        owned = set(self.record["installed"]["packages"] if self.record["installed"] else ())
         if self.record["pending"]:
-            owned |= set(self.record["pending"]["names"]) - set(way_back.manifest(state.WAY_BACK)["before"])
+            owned |= set(self.record["pending"]["names"]) - set(copies.manifest(state.ROLLBACK)["before"])
         if self.change == "extend":
             return Removal([], [], [])
         if self.change == "clean":
@@ -67,25 +68,21 @@ class Transaction:
     def _allowed_removal(self) -> Removal:
         going = self.removal()
         removal.spare_vital(self.manager, going)
-        removal.require_consent(going, self.job.options["remove_bystanders"])
+        going.require_consent(self.job.options["remove_bystanders"])
         return going
 
     def _leaving(self, going: Removal) -> List[str]:
         return going.conflicts + going.bystanders + removal.aside(self.manager, going)
 
-    def survey(self) -> Record:
-        """What can be known and refused without the media. It writes nothing."""
+    def survey(self) -> Tuple[Removal, List[str]]:
+        """What goes, and why a reboot would be due: all that can be known without the media. It writes nothing."""
         job, going = self.job, self._allowed_removal()
         if job.options["source"] and job.options["remote_src"] and self.change == "install":
-            archive.verify(job.options["source"], job.options["checksum"], "ofed_checksum")
+            archive.verify(job.options["source"], job.options["checksum"] or "sha256:", "ofed_checksum")
         self._require_space(going, job.options["free_space"] * MEGABYTE if self.change != "clean" else 0)
         if self.change == "install":
             job.notices += kernels.broken_consumers(job.host, job.kernel, job.stack, installed_yet=False)
-        return {
-            "remove": going.conflicts,
-            "bystanders": going.bystanders,
-            "reboot": self._reasons_to_wait([job.kernel]),
-        }
+        return going, self._reasons_to_wait([job.kernel])
 
     def _require_space(self, going: Removal, room: int) -> None:
         room = 0 if self.job.stack == "inbox" else room
@@ -104,18 +101,18 @@ class Transaction:
             return [f"the modules are for kernel {job.kernel}, and {job.system['kernel']} is running"]
         return live.reasons_to_wait(job.host, job.options["management_address"])
 
-    def prepare(self) -> Record:
+    def prepare(self) -> Reply:
         """Check the media and get the tools. The stack is not touched. `key` names the build, if one is needed."""
         job = self.job
         if self.change == "install" and job.stack != "inbox" and not kernels.installed(job.host, [job.kernel]):
             raise Failure(f"Kernel {job.kernel} is not installed here. Install it, or name another in ib_kernel.")
         os.makedirs(job.work, exist_ok=True)
         if self.manager.form == "deb" and not self.record["pending"]:
-            _packages.finish_interrupted_dpkg()
+            distribution.finish_interrupted_dpkg()
         elif self.manager.form == "deb":
             # Half-installed packages would stop apt. All of them are to go in any case.
             self._remove(self.removal(), insist=True)
-            _packages.finish_interrupted_dpkg()
+            distribution.finish_interrupted_dpkg()
         prepared = self.stack.prepare()
         prepared["kernels"] = [job.kernel]
         job.require_tools(prepared["tools"])
@@ -125,31 +122,37 @@ class Transaction:
         # With half a stack on the host a refusal helps nobody, where a failed install brings the old one back.
         if self.change == "install" and not self.record["pending"]:
             self.stack.fetch_needs(prepared, self._leaving(self.removal()))
-        write_state(self.preparation, prepared)
+        self.preparation.write(prepared)
         return dict({name: prepared.get(name) for name in ("key", "method", "version")}, can_build=job.can_build)
 
-    def _prepare_build(self, prepared: Record) -> None:
+    def _prepare_build(self, prepared: Prepared) -> None:
         job = self.job
         job.require_headers(job.kernel)
         running = job.system["kernel"]
         also = prepared["method"] == "dkms" and self.change == "install" and not job.options["kernel"]
         if also and running != job.kernel and kernels.installed(job.host, [running]) and not job.get_headers(running):
             prepared["kernels"].insert(0, running)
-        system = [job.system[key] for key in ("distribution", "version", "architecture")]
-        inputs = [job.options["identity"], prepared["version"], prepared["method"], prepared["kernels"], system]
+        system = [job.system["distribution"], job.system["version"], job.system["architecture"]]
+        inputs: List[object] = [
+            job.options["identity"],
+            prepared["version"],
+            prepared["method"],
+            prepared["kernels"],
+            system,
+        ]
         inputs.append([os.path.basename(path) for path in prepared.get("files", ())])
         certificate = job.options["signing_certificate"]
         inputs.append(archive.digest(certificate) if certificate else None)
         short = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]
         prepared["key"] = "-".join([job.stack, job.kernel, short])
 
-    def install(self) -> Record:
+    def install(self) -> Reply:
         job = self.job
-        prepared = read_state(self.preparation)
+        prepared = self.preparation.find()
         if prepared is None:
             raise Failure(f"The media are not prepared: another run has cleared {job.work}. Run again.")
         self._take_build()
-        if not job.handed:
+        if not job.passed_on:
             if prepared.get("key"):
                 secure_boot.require_key(job)
             self.stack.build(prepared)
@@ -159,19 +162,21 @@ class Transaction:
         loadable = self.change != "clean" and (job.stack == "inbox" or job.system["kernel"] in prepared["kernels"])
         untried = loadable and (bool(reasons) or not job.options["activate"])
         reload = loadable and not untried
-        saved = self._save_way_back(going, prepared)
+        saved = self._save_rollback(going, prepared)
         trial.guard(job)
         state.update(pending={"identity": job.options["identity"], "change": self.change, "names": prepared["names"]})
-        try:
+
+        def roll_back() -> List[str]:
+            shutil.rmtree(state.WORK, ignore_errors=True)
+            return rollback.restore(job.shell, reload)
+
+        with rollback.on_failure(roll_back):
             if reload:
                 reasons = live.stop(job.shell, saved["running"])
                 reload = not reasons
             installed = self._replace(going, prepared, saved)
             if reload:
                 reasons = live.start(job.shell, saved["running"], job.modules, job.notices)
-        except Exception as error:
-            shutil.rmtree(state.WORK, ignore_errors=True)
-            raise restore.after(error, job.shell, reload) from None
         reboot = state.reboot_due(reasons, may_reload=untried)
         if untried and not reasons:
             reboot = state.reboot_due(["it was installed with ib_activate false"], may_reload=True)
@@ -181,55 +186,44 @@ class Transaction:
             installed=installed,
             pending=None,
             trial=job.options["activate"],
-            changed_in=state.boot_id(job.host),
+            changed_in=job.host.boot_id(),
             reboot=reboot,
             rolled_back=None,
         )
-        result = {"remove": going.conflicts, "bystanders": going.bystanders, "reboot": reasons}
-        return dict(result, **self._offer_build(prepared))
+        result: Dict[str, object] = {"remove": going.conflicts, "bystanders": going.bystanders, "reboot": reasons}
+        if prepared.get("key") and not job.passed_on:
+            self.stack.keep(prepared)
+            result["build"] = archive.offer(state.BUILD, {"build": job.build})
+        shutil.rmtree(state.WORK, ignore_errors=True)
+        return result
 
     def _take_build(self) -> None:
         job = self.job
         shutil.rmtree(job.build, ignore_errors=True)
         os.makedirs(job.build)
-        if job.handed:
-            archive.verify(job.options["build"], job.options["build_checksum"], "the checksum of the handed-on build")
-            unpacked = archive.unpack(job.options["build"], job.build + ".taken")
-            os.rename(unpacked, job.build)
+        if job.passed_on:
+            os.rename(archive.take(job.passed_on, job.passed_on_checksum, job.build + ".taken"), job.build)
 
-    def _offer_build(self, prepared: Record) -> Record:
-        """Pack what this host has built, and clear the rest away."""
-        job = self.job
-        offer = {}
-        if prepared.get("key") and not job.handed:
-            self.stack.keep(prepared)
-            with tarfile.open(state.BUILD + ".tar", "w") as tar:
-                tar.add(job.build, "build")
-            write_atomic(state.BUILD + ".sha256", "sha256:" + archive.digest(state.BUILD + ".tar") + "\n")
-            offer = {"build": state.BUILD}
-        shutil.rmtree(state.WORK, ignore_errors=True)
-        return offer
-
-    def _earlier_way_back_serves(self, going: Removal) -> bool:
-        """While a change waits for its reboot, the stack to go back to is still the one that runs."""
+    def _earlier_copies_serve(self, going: Removal) -> bool:
+        """While a change waits for its reboot, the stack to roll back to is still the one that runs."""
         if self.record["pending"]:
             return True
         waiting = self.record["trial"] and self.record["reboot"]
         if not waiting or going.bystanders:
             return False
-        return set(going.kept) <= set(way_back.manifest(state.WAY_BACK)["kept"])
+        return set(going.kept) <= set(copies.manifest(state.ROLLBACK)["kept"])
 
-    def _save_way_back(self, going: Removal, prepared: Record) -> Record:
-        """After an interruption the host holds half a stack, and the earlier way back is the one to keep."""
+    def _save_rollback(self, going: Removal, prepared: Prepared) -> rollback.Notes:
+        """After an interruption the host holds half a stack, and the earlier copies are those to keep."""
         job = self.job
-        if not self._earlier_way_back_serves(going):
+        if not self._earlier_copies_serve(going):
             self._require_space(going, 0)
-            old = stack_packages.collect(job.host, _package_db.installed(job.host))
+            old = stack_packages.collect(job.host, database.installed(job.host))
             leaving = self._leaving(going)
             exposed = {*prepared["names"], *removal.exposed(self.manager, going)}
             untouched = sorted(exposed & set(self.manager.installed()) - set(leaving))
             vendor_kernels = kernels.with_vendor_modules(job.host)
-            notes = {
+            notes: rollback.Notes = {
                 "title": releases.title(old["kind"], old["doca_version"] or old["version"]),
                 "installed": self.record["installed"],
                 "untouched": untouched,
@@ -241,15 +235,15 @@ class Transaction:
                 "openib_conf": job.host.read(OPENIB_CONF) if old["kind"] == job.stack else None,
             }
             state.update(trial=False)
-            way_back.save(self.manager, leaving + untouched, state.WAY_BACK, notes)
-        restore.keep_on_host()
-        return way_back.manifest(state.WAY_BACK)
+            copies.save(self.manager, leaving + untouched, state.ROLLBACK, notes)
+        rescue.keep_on_host(state.RESTORE, rollback.__name__)
+        return rollback.notes().read()
 
-    def _running(self) -> Record:
+    def _running(self) -> live.Running:
         """Until the reboot after a rollback, the modules in memory are those that lost an adapter."""
         running = live.snapshot(self.job.host)
         if self.record["rolled_back"] and self.record["reboot"]:
-            running["adapters"] = way_back.manifest(state.WAY_BACK)["running"].get("adapters", running["adapters"])
+            running["adapters"] = rollback.notes().read()["running"].get("adapters", running["adapters"])
         return running
 
     def _remove(self, going: Removal, insist: bool) -> None:
@@ -265,20 +259,20 @@ class Transaction:
                 )
         self.manager.remove(going.conflicts + going.bystanders + aside, purge=going.conflicts, insist=insist)
 
-    def _replace(self, going: Removal, prepared: Record, saved: Record) -> Optional[Record]:
+    def _replace(self, going: Removal, prepared: Prepared, saved: rollback.Notes) -> Optional[state.Installed]:
         job = self.job
         kept = saved["kept"]
-        copied = set(kept) & set(saved["packages"])
+        copied = set(kept) & set(copies.manifest(state.ROLLBACK)["packages"])
         self._remove(going, insist=bool(self.record["pending"]))
         if self.change == "clean":
-            way_back.put_back(self.manager, state.WAY_BACK, copied - set(self.manager.installed()))
+            copies.put_back(self.manager, state.ROLLBACK, copied - set(self.manager.installed()))
             return self.record["installed"]
         bare = self.manager.installed()
         with dkms.taking(job, prepared["dkms"], prepared["kernels"]):
             self.stack.install(prepared)
             dkms.install(job, prepared["dkms"], prepared["kernels"])
         now = self.manager.installed()
-        way_back.put_back(self.manager, state.WAY_BACK, copied - set(now))
+        copies.put_back(self.manager, state.ROLLBACK, copied - set(now))
         unmet = self.manager.unmet(kept)
         if unmet:
             raise Failure(f"A kept package cannot do with the new stack: {unmet}.")
@@ -286,8 +280,8 @@ class Transaction:
             write_atomic(OPENIB_CONF, saved["openib_conf"])
         live.set_boot_services(job.shell, saved["running"])
         self._prove(prepared["kernels"], saved["kernels"])
-        if self.change == "extend":
-            return dict(self.record["installed"], serial=os.urandom(8).hex())
+        if self.change == "extend" and self.record["installed"]:
+            return {**self.record["installed"], "serial": os.urandom(8).hex()}
         ours = set(self.stack.names(prepared)) - set(catalog.NEVER_OWNED)
         return {
             "stack": job.stack,

@@ -5,6 +5,8 @@ import hashlib
 import re
 from typing import Any, Dict, List, Mapping, Optional
 
+from .types import View
+
 HIDDEN = "(hidden)"
 # Lines above this one were in the file before the role took it over.
 OWN_PART = "# From the inventory"
@@ -52,11 +54,11 @@ def secrets(text: str) -> Dict[str, str]:
     return {name: value for name, value in parse(text) if is_secret(name)}
 
 
-def view(text: str) -> Dict[str, Any]:
-    """What the controller may know of a file."""
+def view(text: str, mode: Optional[str] = None) -> View:
     shown = hide(text)
     return {
         "content": shown,
+        "mode": mode,
         "options": parse(shown),
         "kept": parse(shown.partition(OWN_PART)[0]),
         "digests": {name: digest(name, value) for name, value in secrets(text).items()},

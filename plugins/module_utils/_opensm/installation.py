@@ -3,10 +3,11 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional
+from typing import List, Optional
 
-from .._files import state_path
-from .._host import Host
+from .._system.host import Host
+from .._system.state import state_path
+from .._typing import TypedDict
 from . import conf
 
 PROGRAM = "/usr/sbin/opensm"
@@ -32,6 +33,23 @@ _BOOT_LINKS = (
 )
 
 
+class Build(TypedDict):
+    """The program's version, the options that it knows, and the directory that it was built to read."""
+
+    version: Optional[str]
+    vendor: bool
+    options: List[str]
+    directory: Optional[str]
+
+
+class Process(TypedDict):
+    """`id` differs between two processes even when they get one pid."""
+
+    pid: int
+    id: str
+    unit: Optional[str]
+
+
 def service(host: Host) -> str:
     """The name under which the package's users know the service."""
     return SERVICES[any(host.exists(path) for path in _VENDOR_SERVICE)]
@@ -42,8 +60,7 @@ def boot_links(host: Host) -> List[str]:
     return sorted({os.path.join(host.realpath(os.path.dirname(path)), os.path.basename(path)) for path in found})
 
 
-def build(host: Host) -> Dict[str, Any]:
-    """The program's version, the options that it knows, and the folder that it was built to read."""
+def build(host: Host) -> Build:
     text = host.run([PROGRAM, "--config", "/dev/null", "--create-config", "/dev/stdout"], timeout=20).out
     version = re.search(r"^OpenSM (\d+(?:\.\d+)+)(\S*)", text, re.M)
     defaults = {name: value for name, value in conf.parse(text) if re.fullmatch(r"[a-z][a-z0-9_]*", name)}
@@ -51,13 +68,12 @@ def build(host: Host) -> Dict[str, Any]:
         "version": version.group(1) if version else None,
         "vendor": bool(version and "MLNX" in version.group(2).upper()),
         "options": sorted(defaults),
-        "folder": os.path.dirname(defaults.get("partition_config_file", "")) or None,
+        "directory": os.path.dirname(defaults.get("partition_config_file", "")) or None,
     }
 
 
-def processes(host: Host) -> List[Dict[str, Any]]:
-    """Each running opensm. `id` differs between two processes even when they get one pid."""
-    found = []
+def processes(host: Host) -> List[Process]:
+    found: List[Process] = []
     for pid in filter(str.isdigit, host.listdir("/proc")):
         name, _bracket, rest = (host.read(f"/proc/{pid}/stat") or "").partition("(")[2].rpartition(")")
         fields = rest.split()

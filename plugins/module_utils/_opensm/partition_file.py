@@ -6,23 +6,33 @@ member of one partition. `parse` refuses whatever opensm would.
 """
 
 import re
-from typing import Any, Dict, Optional
+from typing import Dict, Optional, Tuple
+
+from .._system.errors import Failure
+from .._typing import TypedDict
 
 DEFAULT = "0x7fff"
 KEYWORDS = ("ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF")
 LONGEST_LINE = 4094
+
+
+class Rule(TypedDict):
+    """`members` maps a keyword or GUID to full, limited or both."""
+
+    flags: Dict[str, str]
+    members: Dict[str, str]
+
+
 # What opensm does with no file, and with one that it cannot parse.
-OPEN = {DEFAULT: {"flags": {"ipoib": ""}, "members": {"ALL": "full"}}}
-
-Rule = Dict[str, Dict[str, str]]
+OPEN = {DEFAULT: Rule(flags={"ipoib": ""}, members={"ALL": "full"})}
 
 
-class BadFile(ValueError):
+class BadFile(Failure):
     pass
 
 
 def parse(text: str) -> Dict[str, Rule]:
-    """Key to `flags` and `members` (keyword or GUID to full, limited or both). Rules with one key are merged."""
+    """By key. Rules with one key are merged."""
     rules: Dict[str, Rule] = {}
     rule = None
     membership = "limited"
@@ -63,12 +73,12 @@ def _number(text: str) -> Optional[int]:
     return None
 
 
-def _pair(text: str) -> Any:
+def _pair(text: str) -> Tuple[str, Optional[str]]:
     name, equals, value = text.partition("=")
     return name.strip(" \t"), value.strip(" \t") if equals else None
 
 
-def _header(text: str, position: int) -> Any:
+def _header(text: str, position: int) -> Tuple[str, Dict[str, str]]:
     (name, key), *flags = [_pair(item) for item in text.split(",")]
     if key is None and name[:1].isdigit():
         key = name
@@ -77,7 +87,7 @@ def _header(text: str, position: int) -> Any:
         raise BadFile(f"{key!r} is not a partition key")
     # With no key, opensm picks one, or adds to the partition of that name.
     unkeyed = DEFAULT if name == "Default" else f"unkeyed-{position}"
-    found = f"0x{number & 32767:04x}" if number & 0x7FFF else unkeyed
+    found = f"0x{number & 0x7FFF:04x}" if number & 0x7FFF else unkeyed
     return found, {flag: value or "" for flag, value in flags}
 
 

@@ -4,15 +4,17 @@
 import os
 import re
 import time
-from typing import Any, Callable, Dict, List, Optional, Set
+from typing import Any, Callable, List, Optional, Set
 
-from .. import _managers, _observe
-from .._host import Host, run
-from .._system import systemd_runs
-from . import configuration, installation, ports
-from .configuration import Failure
-
-Record = Dict[str, Any]
+from .._subnet import managers, ports
+from .._subnet.ports import NamedPort
+from .._system import units
+from .._system.errors import Failure
+from .._system.host import Host
+from .._system.transaction import transaction
+from .._system.units import is_active, systemctl, systemd_runs
+from . import configuration, installation
+from .types import Peers, Spec
 
 # A link trains within this many seconds of the driver's start.
 LINK_TIMEOUT = 60
@@ -21,13 +23,6 @@ SWEEP = 12
 _FAILED_OPEN = re.compile(r"PARSE ERROR.*|.*retrying with default config")
 _ENGINE = re.compile(r"(\S+) tables configured on all switches")
 _ROUGH = "Errors during initialization"
-
-
-def systemctl(*words: str) -> str:
-    answer = run(["systemctl", *words], timeout=300)
-    if answer.rc != 0:
-        raise Failure(f"systemctl {' '.join(words)} failed: {answer.err.strip()}")
-    return answer.out
 
 
 class Log:
@@ -48,14 +43,14 @@ class Log:
 
 
 class Instance:
-    """The manager of one port. `spec` is an item of the plan's `instances`."""
+    """The manager of one port."""
 
-    def __init__(self, host: Host, spec: Record, timeout: float) -> None:
+    def __init__(self, host: Host, spec: Spec, timeout: float) -> None:
         self.host, self.spec, self.timeout = host, spec, timeout
         self.unit = spec["unit"]
         self.warnings: List[str] = []
 
-    def port(self) -> Record:
+    def port(self) -> NamedPort:
         for port in ports.read(self.host, self.spec["device"]):
             if port["guid"] == self.spec["guid"]:
                 return port
@@ -66,28 +61,30 @@ class Instance:
         return bool(port["is_sm"] and port["lid"] and port["lid"] == port["sm_lid"])
 
     def _runs(self) -> bool:
-        return run(["systemctl", "is-active", "--quiet", self.unit]).rc == 0
+        return is_active(self.unit)
 
     def carry_out(self) -> None:
         action = self.spec["action"]
         if action == "start" and self._runs():
             action = "wait"  # Another run has started it.
-        if action == "start" and self.spec.get("look_first"):
-            self._look_first(self.spec["look_first"])
+        peers = self.spec.get("look_first")
+        if action == "start" and peers:
+            self._look_first(peers)
         log = Log(self.host, self.spec["log"])
-        try:
+        with transaction(lambda: self._roll_back() if action in ("reload", "restart") else ""):
             if action != "wait":
                 systemctl("reload-or-restart" if action == "reload" else "restart", self.unit)
             self._settle(log, swept=action == "wait" or not self.spec["log"])
-        except Failure as failure:
-            if action in ("reload", "restart") and configuration.restore():
-                systemctl("daemon-reload")
-                systemctl("restart", self.unit)
-                raise Failure(f"{failure} It runs with its previous files again.") from None
-            raise
         configuration.done(self.unit, self.spec["guid"])
 
-    def _look_first(self, ours: Record) -> None:
+    def _roll_back(self) -> str:
+        if not configuration.JOURNAL.roll_back():
+            return ""
+        systemctl("daemon-reload")
+        systemctl("restart", self.unit)
+        return "It runs with its previous files again."
+
+    def _look_first(self, ours: Peers) -> None:
         """Give a manager that is already on the fabric one sweep to reach this port. Start nothing beside it."""
         if not self._wait_for(lambda port: port["physical_state"] == "LinkUp", min(self.timeout, LINK_TIMEOUT)):
             what = f"has no link ({self.port()['physical_state']}). Check the cable, or set opensm_ports"
@@ -97,14 +94,14 @@ class Instance:
                 return
             what = (
                 "was not started: the subnet has a manager that the inventory does not know, "
-                f"{_managers.describe(stranger)}. Take the host out of ib_subnet_managers, or set opensm_other_manager"
+                f"{managers.describe(stranger)}. Take the host out of ib_subnet_managers, or set opensm_other_manager"
             )
         if not installation.processes(self.host):
             # Nor must it start at the next boot. The next run enables it again.
             systemctl("disable", ours["service"])
         raise Failure(f"The subnet manager on {self.spec['guid']} {what}.")
 
-    def _wait_for(self, holds: Callable[[Record], Any], seconds: float) -> bool:
+    def _wait_for(self, holds: Callable[[NamedPort], Any], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while not holds(self.port()):
             if time.monotonic() >= deadline:
@@ -112,13 +109,13 @@ class Instance:
             time.sleep(ports.POLL)
         return True
 
-    def _stranger(self, ours: Record) -> Optional[Record]:
+    def _stranger(self, ours: Peers) -> Optional[managers.Manager]:
         port = self.port()
-        for one in _managers.managers(port["device"], port["number"]) or []:
+        for one in managers.managers(port["device"], port["number"]) or []:
             if one["state"] == "master" and one["guid"] not in ours["known"]:
-                description = _managers.description(port["device"], port["number"], one["lid"])
+                description = managers.description(port["device"], port["number"], one["lid"])
                 if (description or "").partition(" ")[0].partition(".")[0] not in ours["names"]:
-                    return dict(one, description=description)
+                    return {**one, "description": description}
         return None
 
     def _settle(self, log: Log, swept: bool) -> None:
@@ -139,14 +136,14 @@ class Instance:
                 state = port["physical_state"]
                 raise self._failure(f"has no link ({state}). Check the cable, or set opensm_ports", "")
             if waited >= self.timeout:
-                what = "did not bring the subnet up in {0:.0f} s (opensm_timeout); the port is {1}"
-                raise self._failure(what.format(self.timeout, port["state"]), news)
+                what = f"did not bring the subnet up in {self.timeout:.0f} s (opensm_timeout)"
+                raise self._failure(f"{what}; the port is {port['state']}", news)
             time.sleep(ports.POLL)
 
-    def _role(self, port: Record) -> Optional[str]:
+    def _role(self, port: NamedPort) -> Optional[str]:
         """None while it discovers, and while it is a standby that the master has yet to hand over to."""
-        listed = _managers.managers(port["device"], port["number"]) or []
-        own = _managers.manager_at(port["device"], port["number"], port["lid"]) or next(
+        listed = managers.managers(port["device"], port["number"]) or []
+        own = managers.manager_at(port["device"], port["number"], port["lid"] or 0) or next(
             (one for one in listed if one["guid"] == port["guid"]), None
         )
         if own is None or own["state"] != "standby":
@@ -186,26 +183,26 @@ def cancel_restarts(host: Host, removed: List[str]) -> None:
     if not systemd_runs(host):
         return
     names = [name for name in map(os.path.basename, removed) if name.startswith("opensm@")]
-    for name, unit in _observe.units(host, names, systemd=True).items():
+    for name, unit in units.show(host, names, systemd=True).items():
         if unit["active"] == "activating":
             systemctl("stop", name)
 
 
-def _has_successor(port: Record, own: Set[str], patience: float) -> bool:
+def _has_successor(port: NamedPort, own: Set[str], patience: float) -> bool:
     """The master lists a new standby only after its next sweep, and may still list a dead one."""
     deadline = time.monotonic() + patience
     while True:
-        for one in _managers.managers(port["device"], port["number"]) or ():
-            if one["guid"] not in own and _managers.manager_at(port["device"], port["number"], one["lid"]):
+        for one in managers.managers(port["device"], port["number"]) or ():
+            if one["guid"] not in own and managers.manager_at(port["device"], port["number"], one["lid"]):
                 return True
         if time.monotonic() >= deadline:
             return False
         time.sleep(ports.POLL)
 
 
-def retire(host: Host, specs: List[Record], timeout: float, last_may_stop: bool) -> None:
+def retire(host: Host, specs: List[Spec], timeout: float, last_may_stop: bool) -> None:
     """Stop the managers of a host that has left the group, and wait for another to take over."""
-    own = {port["guid"] for port in ports.read(host)}
+    own = {port["id"] for port in ports.read(host)}
     succeeded = []
     for spec in specs:
         port = Instance(host, spec, timeout).port()
@@ -223,7 +220,7 @@ def retire(host: Host, specs: List[Record], timeout: float, last_may_stop: bool)
         systemctl("stop", spec["unit"])
     deadline = time.monotonic() + timeout
     for port in succeeded:
-        while not _managers.master(port["device"], port["number"]).alive:
+        while not managers.master(port["device"], port["number"]).alive:
             if time.monotonic() >= deadline:
                 raise Failure(f"No standby took over from {port['guid']} in {timeout:.0f} s. Look at its log.")
             time.sleep(ports.POLL)

@@ -5,6 +5,8 @@ import hashlib
 import re
 from typing import List, NamedTuple, Optional, Sequence
 
+from .._system.errors import Failure
+
 
 # `first` and `end` are line numbers: a value can go on over indented lines.
 class Entry(NamedTuple):
@@ -27,7 +29,7 @@ _KEY = re.compile(
 HOME = {"fabric_interface": "Server"}
 
 
-class Unplaced(ValueError):
+class Unplaced(Failure):
     """The file has no place for a setting."""
 
 

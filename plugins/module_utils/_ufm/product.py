@@ -5,8 +5,9 @@ import http.client
 import ssl
 from typing import Optional
 
-from .._files import read_state, state_path
-from .._host import Host
+from .._system.host import Host
+from .._system.state import Stored, state_path
+from .._typing import TypedDict
 from . import gv
 
 ROOT = "/opt/ufm"
@@ -15,7 +16,16 @@ LICENSES = ROOT + "/files/licenses"
 SCRIPT = "/etc/init.d/ufmd"
 UNITS = ("ufm-enterprise.service", "ufmd.service")
 WEB_PATH = "/ufm_web/"
-STATE = state_path("ufm")
+
+
+class State(TypedDict):
+    """`outdated` is the `run_id` of a UFM that runs with an earlier gv.cfg."""
+
+    installing: bool
+    outdated: Optional[str]
+
+
+STATE = Stored(state_path("ufm"), State, State(installing=False, outdated=None))
 
 
 def config_path(host: Host) -> Optional[str]:
@@ -39,7 +49,7 @@ def unit(host: Host) -> Optional[str]:
 
 def is_installed(host: Host) -> bool:
     """An installation that was cut off does not count."""
-    return bool(unit(host)) and not (read_state(STATE, host) or {}).get("installing")
+    return bool(unit(host)) and not STATE.read(host)["installing"]
 
 
 def protocol(host: Host) -> str:
@@ -55,7 +65,7 @@ def manager_runs(host: Host) -> bool:
 def run_id(host: Host, name: str) -> str:
     """Changes each time that the unit starts."""
     started = host.run(["systemctl", "show", "--property=ActiveEnterTimestampMonotonic", name]).out
-    return f"{host.value('/proc/sys/kernel/random/boot_id')}:{started.partition('=')[2].strip()}"
+    return f"{host.boot_id()}:{started.partition('=')[2].strip()}"
 
 
 def web_answers(scheme: str, timeout: float = 5) -> bool:

@@ -4,26 +4,26 @@
 import os
 import re
 import shutil
-import stat
 import tempfile
 import time
-from typing import Any, Dict, List, Optional, Sequence
+from typing import List, Optional, Sequence
 
-from .._files import file_diff, read_state, state_path, write_atomic, write_state
-from .._host import Host, run
-from .._ofed import archive
-from .._ofed.errors import Failure
-from .._opensm import ports
-from .._packages import ENVIRONMENT, reload_systemd
+from .._pkg import archive
+from .._pkg.distribution import ENVIRONMENT
+from .._subnet import ports
+from .._system.commands import run
+from .._system.errors import Failure
+from .._system.files import Change, Diff, diff, write_atomic
+from .._system.host import Host
+from .._system.state import state_path
+from .._system.transaction import back_up
+from .._system.units import is_active, reload_systemd
 from . import gv, product
+from .product import STATE
 
 INSTALL_LOG = state_path("ufm", "install.log")
 INSTALL_TIMEOUT = 3600
 POLL = 2
-
-
-def _remember(**news: Any) -> None:
-    write_state(product.STATE, dict(read_state(product.STATE) or {}, **news))
 
 
 def install(host: Host, media: str, checksum: Optional[str]) -> None:
@@ -36,7 +36,7 @@ def install(host: Host, media: str, checksum: Optional[str]) -> None:
         scripts = archive.find(archive.unpack(media, os.path.join(folder, "media")), "install.sh")
         if not scripts:
             raise Failure("ufm_source holds no install.sh. Give UFM Enterprise's ufm-<version>.<system>.x86_64.tgz.")
-        _remember(installing=True)
+        STATE.write({**STATE.read(), "installing": True})
         quiet = {name: value for name, value in ENVIRONMENT.items() if name != "SYSTEMD_OFFLINE"}
         answer = run(["bash", "./install.sh", "-q"], INSTALL_TIMEOUT, quiet, os.path.dirname(scripts[0]))
     finally:
@@ -48,12 +48,12 @@ def install(host: Host, media: str, checksum: Optional[str]) -> None:
         shown = [line for line in lines[:-6] if re.search(r"FAIL|ERROR", line, re.I)][:15] + lines[-6:]
         what = f"ended with {answer.rc}" if answer.rc else "left no gv.cfg or no service"
         raise Failure("\n".join([f"UFM's installer {what}. See {INSTALL_LOG} and /tmp/ufm_prereq.log.", *shown]))
-    _remember(installing=False)
+    STATE.write({**STATE.read(), "installing": False})
     os.unlink(media)
     reload_systemd()
 
 
-def configure(host: Host, settings: Sequence[gv.Setting], running: bool, write: bool) -> List[Dict[str, str]]:
+def configure(host: Host, settings: Sequence[gv.Setting], running: bool, write: bool) -> List[Diff]:
     """The diff. UFM reads the file as it starts, so a change under a running one is remembered as a restart due."""
     path, before = product.config_path(host), product.read_config(host)
     if path is None or before is None:
@@ -65,15 +65,15 @@ def configure(host: Host, settings: Sequence[gv.Setting], running: bool, write: 
     except gv.Unplaced as error:
         raise Failure(f"Cannot edit {path}: {error}. Correct ufm_config.") from None
     if after != before and write:
-        backup = state_path("ufm", "backup/gv.cfg." + time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()))
-        write_atomic(backup, before, 0o600)
+        change = Change({"path": path, "content": after, "mode": None})
+        back_up("ufm", [change])
         if running:
-            _remember(outdated=product.run_id(host, product.unit(host) or ""))
-        write_atomic(path, after, stat.S_IMODE(os.stat(path).st_mode))
+            STATE.write({**STATE.read(), "outdated": product.run_id(host, product.unit(host) or "")})
+        change.make()
     shown = [
         re.sub(r"(?im)^(.*(?:passw|secret|token|_key)[^=\n]*=).*$", r"\1 (hidden)", text) for text in (before, after)
     ]
-    return [file_diff(path, *(text.encode("utf-8", "replace").decode() for text in shown))] if after != before else []
+    return [diff(path, *(text.encode("utf-8", "replace").decode() for text in shown))] if after != before else []
 
 
 def enable(host: Host) -> None:
@@ -83,7 +83,7 @@ def enable(host: Host) -> None:
 def start(host: Host, restart: bool) -> None:
     unit = product.unit(host) or ""
     reload_systemd()
-    if restart and run(["systemctl", "is-active", "--quiet", unit]).rc != 0:
+    if restart and not is_active(unit):
         run([product.SCRIPT, "stop"], INSTALL_TIMEOUT)  # It was started by hand.
     _systemctl("restart" if restart else "start", unit)
 

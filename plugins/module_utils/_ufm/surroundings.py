@@ -5,12 +5,33 @@ import os
 import re
 import shutil
 import stat
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
-from .._host import Host
+from .._system.host import Host
+from .._typing import TypedDict
 from .product import ROOT
 
-Record = Dict[str, Any]
+
+class Listener(TypedDict):
+    protocol: str
+    port: int
+    program: Optional[str]
+
+
+class Selinux(TypedDict):
+    running: str
+    configured: Optional[str]
+
+
+class Firewall(TypedDict):
+    program: str
+    closed: List[str]
+
+
+class Disk(TypedDict):
+    bytes: int
+    used_by: List[str]
+
 
 # A socket that waits for others: LISTEN for TCP, and unconnected for UDP.
 _WAITING = {"tcp": "0A", "udp": "07"}
@@ -20,7 +41,7 @@ def resolves(host: Host, name: str) -> bool:
     return host.run(["getent", "ahosts", name], timeout=15).rc == 0
 
 
-def selinux(host: Host) -> Record:
+def selinux(host: Host) -> Selinux:
     configured = re.search(r"(?m)^\s*SELINUX=[\"']?(\w+)", host.read("/etc/selinux/config") or "")
     return {
         "running": {"1": "enforcing", "0": "permissive"}.get(host.value("/sys/fs/selinux/enforce") or "", "disabled"),
@@ -35,9 +56,9 @@ def free_bytes(host: Host) -> int:
     return shutil.disk_usage(host.path(folder)).free
 
 
-def listeners(host: Host, wanted: Dict[str, List[int]]) -> List[Record]:
+def listeners(host: Host, wanted: Dict[str, List[int]]) -> List[Listener]:
     """Who holds one of the `wanted` ports, by protocol."""
-    sockets = {}
+    sockets: Dict[str, Listener] = {}
     for protocol, numbers in wanted.items():
         for table in (protocol, protocol + "6"):
             for row in (line.split() for line in (host.read("/proc/net/" + table) or "").splitlines()[1:]):
@@ -63,7 +84,7 @@ def tmp_is_open(host: Host) -> bool:
     return bool(status and status.st_mode & stat.S_IWOTH)
 
 
-def firewall(host: Host) -> Optional[Record]:
+def firewall(host: Host) -> Optional[Firewall]:
     """The firewall that runs, and which of http and https it keeps out."""
     ports = {"http": "80", "https": "443"}
     listed = host.run(["firewall-cmd", "--list-all"], timeout=30)
@@ -78,7 +99,7 @@ def firewall(host: Host) -> Optional[Record]:
     return None
 
 
-def block_device(host: Host, path: str) -> Optional[Record]:
+def block_device(host: Host, path: str) -> Optional[Disk]:
     """Its size, and what uses it. None if there is no such device."""
     name = os.path.basename(host.realpath(path))
     folder = "/sys/class/block/" + name

@@ -35,7 +35,7 @@ def plan(context: Context, records: dict[str, Record], current: dict[str, str], 
         old = _old(context, applied.get(current[name]), have, theirs)
         if old:
             changes.old[current[name]] = old
-        found = differences(link, have)
+        found = [each.words for each in differences(link, have)]
         if current[name] != name:
             found.insert(0, f"it is named {current[name]}")
         if old and have:

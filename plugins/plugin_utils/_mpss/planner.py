@@ -12,8 +12,8 @@ from typing import Any
 
 from ...module_utils._kmod.names import TITLES, rdma_driver
 from ...module_utils._mpss import catalog, micctrl, state
-from ...module_utils._ofed import catalog as stack_catalog
-from ...module_utils._ofed import risks
+from ...module_utils._stack import catalog as stack_catalog
+from ...module_utils._stack import risks
 from .._core import values
 from .._core.context import Context, Record, Request
 from .._core.inputs import Inputs

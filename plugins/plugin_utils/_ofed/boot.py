@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._ofed import catalog
+from ...module_utils._stack import catalog
 from .._core.context import Record
 from .._core.render import render
 from .switch import Situation

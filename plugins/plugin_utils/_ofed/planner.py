@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ...module_utils._kmod import names
-from ...module_utils._ofed import catalog, risks
+from ...module_utils._stack import catalog, risks
 from .._core.context import Context, Record, Request
 from .._core.inputs import Inputs
 from . import boot, switch

@@ -10,7 +10,8 @@ import re
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from ...module_utils._ofed import catalog, releases
+from ...module_utils._ofed import releases
+from ...module_utils._stack import catalog
 from .._core import values
 from .._core.context import Record
 from .._core.inputs import Inputs

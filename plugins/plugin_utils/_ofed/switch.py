@@ -3,8 +3,9 @@
 
 from __future__ import annotations
 
-from ...module_utils._ofed import catalog, releases, state
+from ...module_utils._ofed import releases
 from ...module_utils._ofed.leftovers import leftovers
+from ...module_utils._stack import catalog, state
 from .._core.context import Context, Record
 from .settings import file_name, is_url, on_controller
 
@@ -148,7 +149,7 @@ def _install(now: Situation, step: str, consent: bool) -> tuple[str, str]:
         context.refuse("ofed_source", file_name(want["source"]), fault, "Give the media for this host")
     adapters = context.facts["adapters"] if now.common["activate"] else []
     for fault in releases.dropped_cards(now.stack, want["version"], adapters):
-        context.refuse("ofed_source" if want["source"] else "ofed_version", want["version"], *fault.split(". ", 1))
+        context.refuse("ofed_source" if want["source"] else "ofed_version", want["version"], *fault)
     return "install", step
 
 
@@ -159,7 +160,7 @@ def wants_connected_mode(context: Context) -> bool:
 def refuse_connected_mode(now: Situation, changing: bool) -> None:
     version = now.want["version"] if changing else now.version
     if wants_connected_mode(now.context) and releases.lacks_connected_mode(now.stack, version):
-        now.context.refuse("ofed_stack", now.stack, *releases.no_connected_mode(now.stack, version).split(". ", 1))
+        now.context.refuse("ofed_stack", now.stack, *releases.no_connected_mode(now.stack, version))
 
 
 def orders(now: Situation, change: str) -> Record:

@@ -25,7 +25,7 @@ def folder(probe: Record, system: Record) -> str:
 
 def packaged_folder(probe: Record, system: Record) -> str:
     vendor = probe["service"] == "opensmd.service"
-    return probe["build"]["folder"] or ("/etc/opensm" if vendor else FOLDERS.get(system["family"], "/etc/opensm"))
+    return probe["build"]["directory"] or ("/etc/opensm" if vendor else FOLDERS.get(system["family"], "/etc/opensm"))
 
 
 def main_view(probe: Record, system: Record) -> Record:

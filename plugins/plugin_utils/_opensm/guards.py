@@ -3,8 +3,8 @@
 
 from __future__ import annotations
 
-from ...module_utils._managers import describe
 from ...module_utils._opensm import partition_file
+from ...module_utils._subnet.managers import describe
 from .._core.context import Context, Record
 from .._core.refusals import HIDDEN
 from .._core.values import closest

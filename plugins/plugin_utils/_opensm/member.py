@@ -3,8 +3,8 @@
 
 from __future__ import annotations
 
-from ...module_utils._opensm import ports as host_ports
 from ...module_utils._opensm.installation import SERVICES
+from ...module_utils._subnet import ports as host_ports
 from .._core.context import Context, Record
 from .._hostlist import fold
 from . import files, ports

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._opensm.ports import of_facts
+from ...module_utils._subnet.ports import of_facts
 from .._core.context import Record
 
 

@@ -7,7 +7,7 @@ outside --limit, or in another slice of the inventory.
 
 from __future__ import annotations
 
-from ...module_utils._opensm.ports import of_facts
+from ...module_utils._subnet.ports import of_facts
 from .._core.context import Cluster, Record
 
 NO_MEMORY: Record = {"hosts": {}, "managers": [], "partitions": {}}

@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ...module_utils._managers import describe
-from ...module_utils._opensm.ports import of_facts
+from ...module_utils._subnet.managers import describe
+from ...module_utils._subnet.ports import of_facts
 from .._core.context import Context, Record
 from . import platforms
 

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._opensm.ports import of_facts
+from ...module_utils._subnet.ports import of_facts
 from ...module_utils._ufm import gv, product
 from .._core import refusals
 from .._core.context import Cluster, Context, Record, Request

@@ -1,17 +1,17 @@
 ---
 # In: ib_common_roles. Out: __ib_plan.<role>.
 - name: Observe the host
-  ibstack.infiniband.ib_observe:
+  ibstack.infiniband._ib_observe:
     roles: "{{ ib_common_roles }}"
     # Only our own playbooks know that no other task has changed the host since it was last observed.
     reuse: "{{ __ib_reuse | default(false) }}"
 
 - name: Check the inventory as a whole  # noqa: run-once[task]
-  ibstack.infiniband.ib_fleet:
+  ibstack.infiniband._ib_fleet:
     roles: "{{ ib_common_roles }}"
   run_once: true
 
 - name: Plan  # noqa: var-naming[no-role-prefix]
-  ibstack.infiniband.ib_plan:
+  ibstack.infiniband._ib_plan:
     roles: "{{ ib_common_roles }}"
   register: __ib_plan

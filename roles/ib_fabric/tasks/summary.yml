@@ -1,6 +1,6 @@
 ---
 - name: Summarize the cluster  # noqa: run-once[task]
-  ibstack.infiniband.ib_summary:
+  ibstack.infiniband._ib_summary:
   run_once: true
   register: __ib_fabric_summary
 
@@ -12,7 +12,7 @@
       when: inventory_hostname in __ib_fabric_summary.failing
   always:
     - name: Print the summary below their messages  # noqa: run-once[task]
-      ibstack.infiniband.ib_summary:
+      ibstack.infiniband._ib_summary:
         print: true
       run_once: true
       when: __ib_fabric_summary.failing | length > 0

@@ -1,6 +1,6 @@
 ---
 - name: Pair the ports  # noqa: run-once[task]
-  ibstack.infiniband.ib_fabric_step:
+  ibstack.infiniband._ib_fabric_step:
     step: "{{ __ib_fabric_pass }}"
   run_once: true
   register: __ib_fabric_pairs
@@ -9,7 +9,7 @@
   when: __ib_fabric_pairs.rounds | length > 0
   block:
     - name: Start the servers
-      ibstack.infiniband.ib_fabric_step:
+      ibstack.infiniband._ib_fabric_step:
         step: serve
 
     - name: Run the rounds
@@ -19,10 +19,10 @@
         loop_var: __ib_fabric_round
   always:
     - name: Stop the servers
-      ibstack.infiniband.ib_fabric_step:
+      ibstack.infiniband._ib_fabric_step:
         step: stop
 
 - name: Gather the results  # noqa: run-once[task]
-  ibstack.infiniband.ib_fabric_step:
+  ibstack.infiniband._ib_fabric_step:
     step: collect
   run_once: true

@@ -1,6 +1,6 @@
 ---
 - name: Wait for the ports and interfaces that are not up yet
-  ibstack.infiniband.ib_wait:
+  ibstack.infiniband._ib_wait:
     devices: "{{ __ib_plan.ib_health.wait.devices }}"
     count: "{{ __ib_plan.ib_health.wait.count }}"
     ports: "{{ __ib_plan.ib_health.wait.ports }}"

@@ -2,13 +2,13 @@
 - name: Take the host through the rollout
   block:
     - name: Check that the subnet can spare this host
-      ibstack.infiniband.ib_rollout_host:
+      ibstack.infiniband._ib_rollout_host:
         step: spare
       register: __ib_rollout_spare
       when: __ib_rollout_host.manager
 
     - name: Leave the last subnet manager alone
-      ibstack.infiniband.ib_rollout:
+      ibstack.infiniband._ib_rollout:
         step: held
         reason: "{{ __ib_rollout_spare.reason }}"
       when: __ib_rollout_host.manager and not __ib_rollout_spare.spare
@@ -19,7 +19,7 @@
 
   rescue:
     - name: Count the failure
-      ibstack.infiniband.ib_rollout:
+      ibstack.infiniband._ib_rollout:
         step: failed
         task: "{{ ansible_failed_task.name | default('') }}"
         result: "{{ ansible_failed_result }}"
@@ -37,14 +37,14 @@
           when: "'failed' in __ib_rollout_host.hooks"
 
 - name: Take stock of the batch  # noqa: run-once[task]
-  ibstack.infiniband.ib_rollout:
+  ibstack.infiniband._ib_rollout:
     step: take_stock
   register: __ib_rollout_stock
   run_once: true
 
 # Through another host, since a failed one may not answer.
 - name: Give Slurm the reason for each failure  # noqa: run-once[task] ignore-errors
-  ibstack.infiniband.ib_slurm:
+  ibstack.infiniband._ib_slurm:
     step: drain
     names: ["{{ item.node }}"]
     reason: "{{ item.reason }}"

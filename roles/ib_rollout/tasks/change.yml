@@ -1,6 +1,6 @@
 ---
 - name: Install the kernel
-  ibstack.infiniband.ib_packages:
+  ibstack.infiniband._ib_packages:
     name: "{{ __ib_rollout_plan.packages }}"
   when: __ib_rollout_plan.packages | length > 0
 

@@ -1,6 +1,6 @@
 ---
 - name: Drain the node in Slurm
-  ibstack.infiniband.ib_slurm:
+  ibstack.infiniband._ib_slurm:
     step: drain
     names: ["{{ __ib_rollout_host.node }}"]
     reason: upgrade begun and not finished
@@ -15,7 +15,7 @@
 
 # In short rounds, so that no ssh session is silent for hours.
 - name: Wait for the node's jobs
-  ibstack.infiniband.ib_slurm:
+  ibstack.infiniband._ib_slurm:
     step: wait
     names: ["{{ __ib_rollout_host.node }}"]
     path: "{{ __ib_rollout_plan.slurm.path }}"

@@ -1,7 +1,7 @@
 ---
 # Written first and cleared last, so that a run that is killed anywhere between is taken up again.
 - name: Note on the host that its upgrade has begun
-  ibstack.infiniband.ib_rollout_host:
+  ibstack.infiniband._ib_rollout_host:
     step: begin
     canary: "{{ inventory_hostname in __ib_rollout_run.canaries }}"
     controller: "{{ __ib_rollout_host.controller }}"
@@ -28,7 +28,7 @@
   when: "'check' in __ib_rollout_host.hooks"
 
 - name: Wait for slurmctld
-  ibstack.infiniband.ib_slurm:
+  ibstack.infiniband._ib_slurm:
     step: controller
     path: "{{ __ib_rollout_plan.slurm.path }}"
     timeout: "{{ __ib_rollout_plan.slurm.timeout }}"
@@ -39,7 +39,7 @@
   when: "'resume' in __ib_rollout_host.hooks"
 
 - name: Resume the node in Slurm
-  ibstack.infiniband.ib_slurm:
+  ibstack.infiniband._ib_slurm:
     step: resume
     names: ["{{ __ib_rollout_host.node }}"]
     path: "{{ __ib_rollout_plan.slurm.path }}"
@@ -48,11 +48,11 @@
   when: __ib_rollout_host.node != ""
 
 - name: Note on the host that it is done
-  ibstack.infiniband.ib_rollout_host:
+  ibstack.infiniband._ib_rollout_host:
     step: finish
     name: "{{ __ib_rollout_plan.name }}"
 
 - name: Count the success
-  ibstack.infiniband.ib_rollout:
+  ibstack.infiniband._ib_rollout:
     step: done
     slurm: "{{ __ib_rollout_resumed.node | default({}) }}"

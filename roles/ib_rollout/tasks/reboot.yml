@@ -15,7 +15,7 @@
     rolespec_validate: false
 
 - name: Forget what was observed before the reboot
-  ibstack.infiniband.ib_rollout:
+  ibstack.infiniband._ib_rollout:
     step: forget
 
 - name: See what has come up

@@ -1,6 +1,6 @@
 ---
 - name: Forget what was observed before
-  ibstack.infiniband.ib_rollout:
+  ibstack.infiniband._ib_rollout:
     step: forget
 
 - name: Run the roles

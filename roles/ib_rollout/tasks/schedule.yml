@@ -9,7 +9,7 @@
     rolespec_validate: false
 
 - name: Ask Slurm about the host
-  ibstack.infiniband.ib_slurm:
+  ibstack.infiniband._ib_slurm:
     step: query
     names: "{{ __ib_rollout_plan.slurm.names }}"
     path: "{{ __ib_rollout_plan.slurm.path }}"
@@ -17,20 +17,20 @@
   when: __ib_rollout_plan.slurm is mapping
 
 - name: Enlist the host
-  ibstack.infiniband.ib_rollout:
+  ibstack.infiniband._ib_rollout:
     step: enlist
     work: "{{ __ib_site.work }}"
     slurm: "{{ __ib_rollout_slurm.node | default({}) }}"
   register: __ib_rollout_host
 
 - name: See who is missing  # noqa: run-once[task]
-  ibstack.infiniband.ib_rollout:
+  ibstack.infiniband._ib_rollout:
     step: roll_call
   register: __ib_rollout_roll
   run_once: true
 
 - name: Ask Slurm about the missing hosts  # noqa: run-once[task]
-  ibstack.infiniband.ib_slurm:
+  ibstack.infiniband._ib_slurm:
     step: list
     names: "{{ __ib_rollout_roll.witness.names }}"
     path: "{{ __ib_rollout_roll.witness.path }}"
@@ -40,7 +40,7 @@
   when: __ib_rollout_roll.witness is mapping
 
 - name: Make the batches  # noqa: run-once[task]
-  ibstack.infiniband.ib_rollout:
+  ibstack.infiniband._ib_rollout:
     step: schedule
     drained: "{{ __ib_rollout_drained.nodes | default([]) }}"
   register: __ib_rollout_run

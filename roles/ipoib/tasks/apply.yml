@@ -4,7 +4,7 @@
     msg: "{{ __ib_plan.ipoib.steps + __ib_plan.ipoib.notices }}"
 
 - name: Change the files and the interfaces, or neither
-  ibstack.infiniband.ib_ipoib_apply:
+  ibstack.infiniband._ib_ipoib_apply:
     change: "{{ __ib_plan.ipoib.change }}"
     allow_restart: "{{ __ib_plan.ipoib.allow_restart }}"
     timeout: "{{ __ib_plan.ipoib.timeout }}"

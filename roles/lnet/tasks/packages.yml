@@ -1,6 +1,6 @@
 ---
 - name: Install Lustre's packages
-  ibstack.infiniband.ib_packages:
+  ibstack.infiniband._ib_packages:
     name: "{{ __ib_plan.lnet.packages }}"
 
 - name: Plan again, now that ko2iblnd can be compared with the RDMA core

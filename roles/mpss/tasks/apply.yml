@@ -37,7 +37,7 @@
   when: __ib_plan.mpss.ssh_key
 
 - name: Bring the cards online
-  ibstack.infiniband.ib_mpss_cards:
+  ibstack.infiniband._ib_mpss_cards:
     step: "{{ __ib_plan.mpss.start.step }}"
     micctrl: "{{ __ib_plan.mpss.start.micctrl }}"
     timeout: "{{ __ib_plan.mpss.start.timeout }}"

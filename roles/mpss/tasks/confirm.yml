@@ -1,6 +1,6 @@
 ---
 - name: Confirm that the host can still be reached
-  ibstack.infiniband.ib_mpss_cards:
+  ibstack.infiniband._ib_mpss_cards:
     step: confirm
 
 - name: See what is left to do

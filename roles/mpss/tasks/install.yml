@@ -21,7 +21,7 @@
   run_once: true
 
 - name: Install on that host, which builds modules if the tarball lacks its kernel
-  ibstack.infiniband.ib_mpss_install:
+  ibstack.infiniband._ib_mpss_install:
     wanted: "{{ __ib_plan.mpss.install }}"
     gpg_keys: "{{ __mpss_keys }}"
   register: __mpss_first
@@ -57,7 +57,7 @@
       when: __mpss_handed
 
     - name: Install
-      ibstack.infiniband.ib_mpss_install:
+      ibstack.infiniband._ib_mpss_install:
         wanted: "{{ __ib_plan.mpss.install }}"
         gpg_keys: "{{ __mpss_keys }}"
         build: "{{ __ib_plan.mpss.handed if __mpss_handed else omit }}"

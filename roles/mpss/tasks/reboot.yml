@@ -21,7 +21,7 @@
   ansible.builtin.import_tasks: confirm.yml
 
 - name: Wait for the cards
-  ibstack.infiniband.ib_mpss_cards:
+  ibstack.infiniband._ib_mpss_cards:
     step: "{{ __ib_plan.mpss.start.step }}"
     micctrl: "{{ __ib_plan.mpss.start.micctrl }}"
     timeout: "{{ __ib_plan.mpss.start.timeout }}"

@@ -4,7 +4,7 @@
   when: __ib_plan.ofed.change is not none
 
 - name: Install the distribution's packages
-  ibstack.infiniband.ib_packages:
+  ibstack.infiniband._ib_packages:
     name: "{{ __ib_plan.ofed.packages }}"
   when: __ib_plan.ofed.packages | length > 0
 

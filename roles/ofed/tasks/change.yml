@@ -4,14 +4,14 @@
   when: __ib_plan.ofed.change not in ['reload', 'restore']
 
 - name: Load the new stack, or take back an interrupted change
-  ibstack.infiniband.ib_stack:
+  ibstack.infiniband._ib_stack:
     step: "{{ __ib_plan.ofed.change }}"
     wanted: "{{ __ib_plan.ofed.options }}"
   changed_when: true
   when: __ib_plan.ofed.change in ['reload', 'restore']
 
 - name: Confirm that the host can still be reached
-  ibstack.infiniband.ib_stack:
+  ibstack.infiniband._ib_stack:
     step: confirm
     wanted: "{{ __ib_plan.ofed.options }}"
   when: not ansible_check_mode

@@ -14,7 +14,7 @@
   diff: false
 
 - name: Install with the modules that another host has built
-  ibstack.infiniband.ib_stack:
+  ibstack.infiniband._ib_stack:
     step: install
     wanted: "{{ __ib_plan.ofed.options }}"
     build: "{{ __ib_plan.ofed.work }}/build.tar"

@@ -24,7 +24,7 @@
   when: __ib_in_rollout | default(false)
 
 - name: Arm the timer that restores the old stack if the management network is lost
-  ibstack.infiniband.ib_stack:
+  ibstack.infiniband._ib_stack:
     step: guard
     wanted: "{{ __ib_plan.ofed.options }}"
 
@@ -34,6 +34,6 @@
     reboot_timeout: "{{ __ib_plan.ofed.reboot_timeout }}"
 
 - name: Confirm that the host came back with the new stack
-  ibstack.infiniband.ib_stack:
+  ibstack.infiniband._ib_stack:
     step: confirm
     wanted: "{{ __ib_plan.ofed.options }}"

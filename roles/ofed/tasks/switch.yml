@@ -1,6 +1,6 @@
 ---
 - name: Find out what must go
-  ibstack.infiniband.ib_stack:
+  ibstack.infiniband._ib_stack:
     step: survey
     wanted: "{{ __ib_plan.ofed.options }}"
   register: __ofed_survey
@@ -24,7 +24,7 @@
   when: not ansible_check_mode
   block:
     - name: Check the media, and get the build tools
-      ibstack.infiniband.ib_stack:
+      ibstack.infiniband._ib_stack:
         step: prepare
         wanted: "{{ __ib_plan.ofed.options }}"
       register: __ofed_prepared
@@ -47,7 +47,7 @@
       run_once: true
 
     - name: Install where nothing is to be waited for, building modules if need be
-      ibstack.infiniband.ib_stack:
+      ibstack.infiniband._ib_stack:
         step: install
         wanted: "{{ __ib_plan.ofed.options }}"
       register: __ofed_first

@@ -10,7 +10,7 @@
   run_once: true
 
 - name: Wait for active ports and their partition keys
-  ibstack.infiniband.ib_port_wait:
+  ibstack.infiniband._ib_port_wait:
     partitions: "{{ __ib_plan.opensm.wait.partitions }}"
     advice: "{{ __ib_plan.opensm.wait.advice }}"
     timeout: "{{ [__opensm_started | int + __ib_plan.opensm.settle - now().timestamp() | int, 0] | max }}"

@@ -12,7 +12,7 @@
       when: __ib_plan.opensm.debian
 
     - name: Install the packages
-      ibstack.infiniband.ib_packages:
+      ibstack.infiniband._ib_packages:
         name: "{{ __ib_plan.opensm.packages }}"
 
     # Only now can the host say which opensm it has, and ask the fabric for other managers.
@@ -26,7 +26,7 @@
         ib_common_roles: [opensm]
 
 - name: Check and write the files
-  ibstack.infiniband.ib_opensm_config:
+  ibstack.infiniband._ib_opensm_config:
     files: "{{ __ib_plan.opensm.files }}"
     links: "{{ __ib_plan.opensm.links }}"
     memory: "{{ __ib_plan.opensm.memory | default(omit) }}"
@@ -36,7 +36,7 @@
   when: __ib_plan.opensm.configure and not __ib_plan.opensm.retire
 
 - name: Start new managers and update the standbys, one host at a time
-  ibstack.infiniband.ib_opensm_service:
+  ibstack.infiniband._ib_opensm_service:
     turn: standbys
     instances: "{{ __ib_plan.opensm.instances }}"
     stop: "{{ __ib_plan.opensm.stop }}"
@@ -60,7 +60,7 @@
       when: __opensm_failed | length > 0
 
     - name: Update the masters, one host at a time
-      ibstack.infiniband.ib_opensm_service:
+      ibstack.infiniband._ib_opensm_service:
         turn: masters
         instances: "{{ __opensm_standbys.left }}"
         stop: "{{ __ib_plan.opensm.stop }}"
@@ -72,7 +72,7 @@
   when: __ib_plan.opensm.retire
   block:
     - name: Stop the managers, one host at a time
-      ibstack.infiniband.ib_opensm_service:
+      ibstack.infiniband._ib_opensm_service:
         turn: retire
         instances: "{{ __ib_plan.opensm.retiring }}"
         service: "{{ __ib_plan.opensm.service }}"
@@ -83,7 +83,7 @@
       when: __ib_plan.opensm.retiring | length > 0
 
     - name: Remove their units
-      ibstack.infiniband.ib_opensm_config:
+      ibstack.infiniband._ib_opensm_config:
         files: "{{ __ib_plan.opensm.files }}"
         links: "{{ __ib_plan.opensm.links }}"
         forget: true

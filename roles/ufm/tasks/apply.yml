@@ -1,6 +1,6 @@
 ---
 - name: Install the packages that UFM needs
-  ibstack.infiniband.ib_packages:
+  ibstack.infiniband._ib_packages:
     name: "{{ __ib_plan.ufm.packages }}"
   when: __ib_plan.ufm.packages | length > 0
 
@@ -51,7 +51,7 @@
         __ofed_stage: "{{ __ib_plan.ufm.media }}"  # noqa: var-naming[no-role-prefix]
 
     - name: Run UFM's installer
-      ibstack.infiniband.ib_ufm:
+      ibstack.infiniband._ib_ufm:
         steps: [install]
         media: "{{ __ib_plan.ufm.media.dest }}"
         checksum: "{{ __ib_plan.ufm.media.checksum or omit }}"
@@ -76,7 +76,7 @@
 
 # One at a time: of two that share a subnet, the second must find the first.
 - name: Configure and start UFM
-  ibstack.infiniband.ib_ufm:
+  ibstack.infiniband._ib_ufm:
     steps: "{{ __ib_plan.ufm.actions }}"
     settings: "{{ __ib_plan.ufm.config }}"
     running: "{{ __ib_plan.ufm.running }}"

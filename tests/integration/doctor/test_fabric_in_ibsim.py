@@ -4,7 +4,7 @@ import threading
 import time
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _survey
+from ansible_collections.ibstack.infiniband.plugins.module_utils._fabric import survey as _survey
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, slurm, survey
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric.parse import parse
 

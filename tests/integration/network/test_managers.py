@@ -1,7 +1,7 @@
 """Asking a fabric for its managers, with the real tools and the real opensm under ibsim."""
 
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _managers
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import run
+from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet import managers as _managers
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import run
 
 from tests.support.ibsim import DEVICE, PORT, Fabric, port_guid, star, wait_for
 

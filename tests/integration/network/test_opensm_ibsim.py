@@ -1,12 +1,12 @@
 """What the planner renders, given to the real opensm under ibsim. The ports' key tables are the judge."""
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import Host
 from ansible_collections.ibstack.infiniband.plugins.module_utils._opensm import (
     configuration,
     installation,
     partition_file,
 )
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._opensm import options
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.modules.ib_stack import WANTED
+from ansible_collections.ibstack.infiniband.plugins.modules._ib_stack import WANTED
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ofed import settings, switch
 

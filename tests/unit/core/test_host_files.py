@@ -2,31 +2,32 @@ import multiprocessing
 import os
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _files, _system
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import Host
-from ansible_collections.ibstack.infiniband.plugins.module_utils._lock import LockTimeout, host_lock
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system import files, release
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.lock import LockTimeout, host_lock
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.state import StateError, Stored
 
 
 def test_a_write_goes_through_a_link_and_leaves_no_temporary_file(tmp_path):
     (tmp_path / "real").write_text("old")
     (tmp_path / "link").symlink_to("real")
-    _files.write_atomic(str(tmp_path / "link"), "new", 0o600)
+    files.write_atomic(str(tmp_path / "link"), "new", 0o600)
     assert (tmp_path / "link").is_symlink() and (tmp_path / "real").read_text() == "new"
     assert sorted(os.listdir(tmp_path)) == ["link", "real"]
 
 
 def test_state_carries_its_format(tmp_path):
-    path = str(tmp_path / "role" / "state.json")
-    assert _files.read_state(path) is None
-    _files.write_state(path, {"a": 1})
-    assert _files.read_state(path) == {"a": 1, "format": 1}
+    stored = Stored(str(tmp_path / "role" / "state.json"), dict)
+    assert stored.find() is None
+    stored.write({"a": 1})
+    assert stored.find() == {"a": 1, "format": 1}
 
 
 @pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "has format 2"), ('{"for', "is damaged")])
 def test_state_that_must_not_be_acted_on(tmp_path, text, message):
     (tmp_path / "state").write_text(text)
-    with pytest.raises(_files.StateError, match=message):
-        _files.read_state(str(tmp_path / "state"))
+    with pytest.raises(StateError, match=message):
+        Stored(str(tmp_path / "state"), dict).find()
 
 
 def hold(path, holding):
@@ -62,5 +63,5 @@ def test_the_lock_excludes_another_process_until_that_dies(tmp_path):
 def test_systems(tmp_path, file, text, expected):
     (tmp_path / "etc").mkdir()
     (tmp_path / "etc" / file).write_text(text)
-    system = _system.describe(Host(str(tmp_path)))
+    system = release.describe(Host(str(tmp_path)))
     assert (system["family"], system["distribution"], system["major"]) == expected

@@ -1,8 +1,8 @@
 """Scans of a subnet's counters that miss a node. tests/integration runs the real ibqueryerrors."""
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _survey
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import Result
+from ansible_collections.ibstack.infiniband.plugins.module_utils._fabric import survey as _survey
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import Result
 
 SILENT, UNSEEN = "silent", "unseen"
 WARNING = "ibwarn: [7] print_errors: IB_GSI_PORT_COUNTERS query failed on cn003 mlx5_0, Lid 6 port 1\n"

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._facts import devices, netlink
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import Host
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
 
 from tests.support.diagnosis import findings
 from tests.support.sysfs import NO_MANAGER, Tree, pcie

@@ -4,9 +4,9 @@
 import time
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _readiness
-from ansible_collections.ibstack.infiniband.plugins.module_utils._managers import Answer
-from ansible_collections.ibstack.infiniband.plugins.module_utils._probes import ib_health
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_health import probe as ib_health
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_health import readiness as _readiness
+from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet.managers import Answer
 
 from tests.support.sysfs import NO_CABLE, NO_MANAGER, Tree
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _traffic
+from ansible_collections.ibstack.infiniband.plugins.module_utils._fabric import traffic as _traffic
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, traffic
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._facts.collect import collect
 from ansible_collections.ibstack.infiniband.plugins.module_utils._facts.saved import collect as saved_settings
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import Host
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ipoib.ports import ports_of
 
 from tests.support.ipoib import EVERYTHING, MANAGERS, Machine, parse, written

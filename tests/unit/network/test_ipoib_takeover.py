@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _files
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ipoib import confirm, files
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ipoib.kernel import Failure
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system import transaction
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.errors import Failure
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ipoib.takeover import cut_ifupdown, cut_netplan
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,7 +136,7 @@ def test_a_netplan_entry_is_found_by_its_match(tmp_path):
 
 
 def test_changes_are_backed_up_and_undone(tmp_path, monkeypatch):
-    monkeypatch.setattr(_files, "STATE", str(tmp_path / "state"))
+    monkeypatch.setattr(transaction, "state_path", lambda *parts: str(tmp_path / "backups"))
     plain, target, link, new = (tmp_path / name for name in ("plain", "target", "link", "new"))
     plain.write_bytes(b"old \xff")
     plain.chmod(0o640)

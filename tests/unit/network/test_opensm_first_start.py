@@ -18,8 +18,8 @@ def start(tmp_path, monkeypatch):
         seen = [{"guid": master, "lid": 1, "priority": 8, "state": "master"}] if master else []
         monkeypatch.setattr(service, "SWEEP", 0)
         monkeypatch.setattr(service, "systemctl", lambda *words: calls.append(words[0]))
-        monkeypatch.setattr(service._managers, "managers", lambda *port: seen)
-        monkeypatch.setattr(service._managers, "description", lambda *port: description)
+        monkeypatch.setattr(service.managers, "managers", lambda *port: seen)
+        monkeypatch.setattr(service.managers, "description", lambda *port: description)
         monkeypatch.setattr(service.configuration, "done", lambda unit, guid: None)
         monkeypatch.setattr(service.Instance, "_runs", lambda self: False)
         monkeypatch.setattr(service.Instance, "_settle", lambda self, log, swept: None)
@@ -54,7 +54,7 @@ def test_it_starts_alone_or_beside_its_peers(start, fabric):
 @pytest.mark.parametrize(("before", "after"), [({"untried": ["a", "b"]}, [["b"]]), ({"untried": ["b"]}, []), ({}, [])])
 def test_a_manager_that_has_come_up_marks_its_port(monkeypatch, before, after):
     written = []
-    monkeypatch.setattr(service.configuration, "read_state", lambda path: {"pending": {"other": "restart"}, **before})
-    monkeypatch.setattr(service.configuration, "write_state", lambda path, state: written.append(state["untried"]))
+    monkeypatch.setattr(service.configuration.RECORD, "find", lambda: {"pending": {"other": "restart"}, **before})
+    monkeypatch.setattr(service.configuration.RECORD, "write", lambda state: written.append(state["untried"]))
     service.configuration.done("u", "a")
     assert written == after

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 from ansible.module_utils import basic
-from ansible_collections.ibstack.infiniband.plugins.module_utils._probes.ufm import probe
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ufm import gv
-from ansible_collections.ibstack.infiniband.plugins.modules import ib_ufm
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ufm.probe import probe
+from ansible_collections.ibstack.infiniband.plugins.modules import _ib_ufm
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Cluster, Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.variables import settings_of
@@ -283,5 +283,5 @@ def test_the_module_does_not_log_its_arguments(monkeypatch):
     monkeypatch.setattr(basic, "_load_params", lambda: arguments)
     monkeypatch.setattr(basic.AnsibleModule, "log", lambda self, msg, log_args=None: logged.append(msg))
     monkeypatch.setattr(basic.AnsibleModule, "exit_json", lambda self, **result: None)
-    ib_ufm.main()
+    _ib_ufm.main()
     assert logged == []

@@ -1,7 +1,7 @@
 import pytest
 import yaml
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import NOT_FOUND, Result
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_rollout.spare import objection
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import NOT_FOUND, Result
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.roles import COLLECTION
 
 STANDBY, MASTER, DISCOVERING = 2, 3, 1

@@ -2,7 +2,7 @@
 """When the guard decides, on a clock that only sleep moves."""
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils import _guard_watch as guard
+from ansible_collections.ibstack.infiniband.plugins.module_utils._guard import watch as guard
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -7,9 +7,9 @@ import struct
 import subprocess
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import which
 from ansible_collections.ibstack.infiniband.plugins.module_utils._kmod import compression, elf, names, proof, symbols
 from ansible_collections.ibstack.infiniband.plugins.module_utils._kmod.tree import Tree as Modules
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import which
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,7 +4,7 @@
 import subprocess
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._probes import lnet as probe
+from ansible_collections.ibstack.infiniband.plugins.module_utils._lnet import probe
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._lnet import mounts, planner

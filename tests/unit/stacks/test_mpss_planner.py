@@ -5,7 +5,7 @@ import json
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._mpss import catalog, state
-from ansible_collections.ibstack.infiniband.plugins.module_utils._probes.mpss import probe
+from ansible_collections.ibstack.infiniband.plugins.module_utils._mpss.probe import probe
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.variables import settings_of

@@ -7,20 +7,13 @@ import subprocess
 import tarfile
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._host import run
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed import (
-    archive,
-    deb,
-    overlay,
-    releases,
-    removal,
-    repository,
-    risks,
-    rpm_repack,
-)
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.errors import Failure
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.shell import Shell
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed import overlay, releases, removal, repository
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.stacks import mlnx_media
+from ansible_collections.ibstack.infiniband.plugins.module_utils._pkg import archive, deb, rpm_repack
+from ansible_collections.ibstack.infiniband.plugins.module_utils._stack import risks
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import run
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.errors import Failure
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.shell import Shell
 from hypothesis import given
 from hypothesis import strategies as st
 

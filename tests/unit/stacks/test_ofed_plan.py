@@ -2,7 +2,7 @@
 """The planner of the role ofed: input, decisions and refusals."""
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed import catalog, state
+from ansible_collections.ibstack.infiniband.plugins.module_utils._stack import catalog, state
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.variables import settings_of
@@ -57,7 +57,7 @@ def plan(variables, has=(), version=None, system=EL9, stored=None, not_loaded=()
         system={**system, "kernel": KERNEL},
         packages=dict.fromkeys(catalog.inbox_packages(system["family"], []) if packages is None else packages, ("1",)),
         files={catalog.MODULES_FILE: {"content": BOOT_FILE, "mode": "0644"}},
-        probe={"state": {**dict.fromkeys(state.KEYS), **(stored or {})}, "not_loaded": not_loaded, "kernel": None},
+        probe={"state": {**state.EMPTY, **(stored or {})}, "not_loaded": not_loaded, "kernel": None},
     )
     return {**planner.plan(context), "refused": " ".join(context.refusals)}
 

@@ -4,10 +4,11 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._files import write_state
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed import live, state, trial, way_back
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.errors import Failure
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.shell import Done
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed import rollback, trial
+from ansible_collections.ibstack.infiniband.plugins.module_utils._stack import live, state
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.errors import Failure
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.shell import Done
 
 from tests.support.sysfs import Tree
 
@@ -29,9 +30,9 @@ class Node:
         self.job = SimpleNamespace(
             host=tree.host(), shell=self, options=options, system={"systemd": True}, modules=["mlx5_ib"], notices=[]
         )
-        for name in ("FILE", "WAY_BACK", "BUILD"):
+        for name in ("FILE", "ROLLBACK", "BUILD"):
             patch.setattr(state, name, str(tmp_path / name))
-        patch.setattr(state, "boot_id", lambda host: self.boot)
+        patch.setattr(Host, "boot_id", lambda host: self.boot)
         patch.setattr(live, "Host", tree.host)
         patch.setattr(live, "DEVICE_WAIT", -1)
         patch.setattr(live, "OPENIBD", str(tmp_path / "openibd"))
@@ -39,11 +40,14 @@ class Node:
         patch.setattr(live, "systemd_runs", lambda host: False)
         patch.setattr(live, "stale", lambda host: [])
         patch.setattr(live, "reasons_to_wait", lambda host, address: [])
-        patch.setattr(trial._guard, "arm", lambda *given: self.calls.append("arm"))
-        patch.setattr(trial._guard, "disarm", lambda: self.calls.append("disarm"))
-        patch.setattr(trial.restore, "restore", lambda shell, reload, stack: self.calls.append(f"undo {stack}") or [])
+        patch.setattr(trial.timer, "arm", lambda *given: self.calls.append("arm"))
+        patch.setattr(trial.timer, "disarm", lambda: self.calls.append("disarm"))
+        patch.setattr(rollback, "restore", lambda shell, reload, stack: self.calls.append(f"undo {stack}") or [])
         self.before = live.snapshot(tree.host())
-        write_state(f"{state.WAY_BACK}/{way_back.MANIFEST}", {"title": "inbox", "activate": False, "running": {}})
+        nothing = {key: [] for key in ("untouched", "kept", "vendor_kernels", "kernels")}
+        idle = {"services": [], "enabled": [], "modules": []}
+        notes = {"title": "inbox", "activate": False, "running": idle, "installed": None, "openib_conf": None}
+        rollback.notes().write(notes | nothing)
 
     def run(self, argv):
         return Done(int(argv[-1] in self.rejected), "")
@@ -91,7 +95,7 @@ def test_the_first_boot_into_a_staged_stack_is_guarded(node, loadable):
     due = state.reboot_due(["it was installed with ib_activate false"] * loadable, may_reload=True)
     state.update(trial=False, changed_in=None if loadable else node.boot, reboot=due)
     assert trial.guard_reboot(node.job) == {"changed": True}
-    saved = way_back.manifest(state.WAY_BACK)
+    saved = rollback.notes().read()
     assert (state.read()["trial"], saved["activate"], saved["running"]) == (True, True, node.before)
 
     node.boot = "second"

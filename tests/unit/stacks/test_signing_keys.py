@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._kmod import elf, keys, x509
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed import secure_boot
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.deb import Deb
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.errors import Failure
+from ansible_collections.ibstack.infiniband.plugins.module_utils._pkg.deb import Deb
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.errors import Failure
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -3,7 +3,7 @@
 
 from typing import List, Optional
 
-from ..kernel import Link
+from ..types import Link
 
 
 class Driver:

@@ -11,8 +11,7 @@ import shutil
 import tempfile
 from typing import List
 
-from ..._host import run
-from ..kernel import must
+from ..._system.commands import must, run
 from .networkd import Networkd
 from .networkmanager import NetworkManager
 

@@ -4,9 +4,12 @@
 import time
 from typing import List, Optional
 
-from ..._host import Host, run
+from ..._system.commands import must, run
+from ..._system.host import Host
+from ..._system.units import is_active, systemctl
 from .. import live
-from ..kernel import Link, complete, must, set_link
+from ..kernel import complete, set_link
+from ..types import Link
 from .base import Driver
 
 RELOAD_TAKES = 5
@@ -17,8 +20,8 @@ class Networkd(Driver):
     settled = 0.0
 
     def reload(self, names: List[str]) -> None:
-        if run(["systemctl", "is-active", "--quiet", "systemd-networkd.service"]).rc:
-            must(["systemctl", "start", "systemd-networkd.service"])
+        if not is_active("systemd-networkd.service"):
+            systemctl("start", "systemd-networkd.service")
         must(["networkctl", "reload"])
         self.settled = time.monotonic() + RELOAD_TAKES
 

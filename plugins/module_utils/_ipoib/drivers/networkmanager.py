@@ -4,8 +4,9 @@
 import time
 from typing import Dict, List, Optional
 
-from ..._host import run
-from ..kernel import Failure, Link, must
+from ..._system.commands import must, run
+from ..._system.errors import Failure
+from ..types import Link
 from .base import Driver
 
 STILL_ACTIVATING = 3

@@ -4,8 +4,8 @@
 import glob
 from typing import List, Optional
 
-from ..._host import run
-from ..kernel import Link, must
+from ..._system.commands import must, run
+from ..types import Link
 from .base import Driver
 from .networkd import Networkd
 

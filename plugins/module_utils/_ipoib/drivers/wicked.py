@@ -3,8 +3,8 @@
 
 from typing import Optional
 
-from ..._host import run
-from ..kernel import Link
+from ..._system.commands import run
+from ..types import Link
 from .base import Driver
 
 

@@ -2,24 +2,36 @@
 """What a transaction asks of a stack."""
 
 import re
-from typing import Any, Dict, List, Optional, Sequence
+from typing import List, Optional, Sequence
 
+from ..._pkg.manager import ENVIRONMENT
+from ..._system.shell import Done
+from ..._typing import TypedDict
 from ..job import Job
-from ..manager import ENVIRONMENT
-from ..shell import Done
-
-Record = Dict[str, Any]
 
 BUILD_TOOLS = {"deb": ["gcc", "make"], "rpm": ["gcc", "make", "rpm-build"]}
 SUGGESTION = re.compile(r"^(?:\x1b\[\d*m|\s)*(?:yum|dnf|zypper|apt-get) install (?:-y )?([\w .+-]+)", re.M)
 
 
-def prepared(version: Optional[str], method: Optional[str], names: Sequence[str], **more: Any) -> Record:
-    """`method` says where the modules come from: prebuilt, dkms or rebuild. `names` are the packages that may come.
+class Prepared(TypedDict, total=False):
+    version: Optional[str]
+    method: Optional[str]  # Where the modules come from: prebuilt, dkms or rebuild.
+    names: List[str]  # The packages that may come.
+    tools: List[str]  # Those to install first.
+    dkms: List[List[str]]
+    kernels: List[str]
+    key: str  # Names the build, if one is needed.
+    top: str
+    files: List[str]
+    helpers: List[str]
+    base: Optional[str]
+    keys: Optional[List[str]]
 
-    `tools` are packages to install first, and `dkms` the DKMS modules. A stack adds what it wants to remember.
-    """
-    return dict({"version": version, "method": method, "names": sorted(set(names)), "tools": [], "dkms": []}, **more)
+
+def prepared(
+    version: Optional[str], method: Optional[str], names: Sequence[str], more: Optional[Prepared] = None
+) -> Prepared:
+    return {"version": version, "method": method, "names": sorted(set(names)), "tools": [], "dkms": [], **(more or {})}
 
 
 class Stack:
@@ -31,27 +43,27 @@ class Stack:
     def __init__(self, job: Job) -> None:
         self.job = job
 
-    def prepare(self) -> Record:
+    def prepare(self) -> Prepared:
         """Verify and unpack the media, and refuse what does not fit the host."""
         return prepared(None, None, [])
 
-    def fetch_needs(self, plan: Record, leaving: Sequence[str]) -> None:
+    def fetch_needs(self, plan: Prepared, leaving: Sequence[str]) -> None:
         """Download what `install` will ask of the host's repositories once the `leaving` packages are gone."""
 
-    def build(self, plan: Record) -> None:
-        """Build into `job.build` what can be built beforehand. Not called on a host that is handed a build."""
+    def build(self, plan: Prepared) -> None:
+        """Build into `job.build` what can be built beforehand. Not called on a host that takes another's build."""
 
-    def check(self, plan: Record) -> None:
+    def check(self, plan: Prepared) -> None:
         """The last chance to refuse."""
 
-    def install(self, plan: Record) -> None:
+    def install(self, plan: Prepared) -> None:
         """The old stack is gone when this is called."""
 
-    def names(self, plan: Record) -> List[str]:
+    def names(self, plan: Prepared) -> List[str]:
         """After `install`: the packages that may have come with the stack."""
         return list(plan["names"])
 
-    def keep(self, plan: Record) -> None:
+    def keep(self, plan: Prepared) -> None:
         """Copy into `job.build` what `install` has built."""
 
     def run_installer(self, argv: Sequence[str], cwd: Optional[str] = None) -> Done:

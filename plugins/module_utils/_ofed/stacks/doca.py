@@ -6,11 +6,13 @@ import re
 import shutil
 from typing import List, Optional
 
-from .. import archive, catalog, releases
-from ..errors import Failure
-from ..manager import ENVIRONMENT
+from ..._pkg import archive
+from ..._pkg.manager import ENVIRONMENT
+from ..._stack import catalog
+from ..._system.errors import Failure
+from .. import releases
 from ..repository import Package, Repository, closure
-from .base import BUILD_TOOLS, Record
+from .base import BUILD_TOOLS, Prepared
 from .mlnx_repository import MlnxRepository
 
 KERNEL_SUPPORT = "/opt/mellanox/doca/tools/doca-kernel-support"
@@ -21,9 +23,9 @@ KEY_FILES = ("*GPG-KEY*", "*.gpg", "*.pub", "*.asc", "*.key")
 class Doca(MlnxRepository):
     meta_prefix = "doca-"
 
-    def prepare(self) -> Record:
+    def prepare(self) -> Prepared:
         job = self.job
-        base, on_media = job.options["repository"], []
+        base, on_media = job.options["repository"] or "", []
         if job.options["source"]:
             top = job.unpack_source()
             base = self._inside(top, "ofed_source")
@@ -32,9 +34,11 @@ class Doca(MlnxRepository):
             label = re.search(r"(rhel|ubuntu|debian|sles)\d+(sp\d)?", os.path.relpath(base, top))
             job.require_fit(None, label.group() if label else None, None)
         keys = job.keys(on_media)
-        return dict(
-            self.prepare_from(self.open(base, keys)), base=None if job.options["repository"] else base, keys=keys
-        )
+        return {
+            **self.prepare_from(self.open(base, keys)),
+            "base": None if job.options["repository"] else base,
+            "keys": keys,
+        }
 
     def _inside(self, top: str, what: str) -> str:
         found = archive.find(top, "Packages", "Packages.gz", "repodata")
@@ -46,23 +50,24 @@ class Doca(MlnxRepository):
         """The build number after the dash differs between the offline package and the profiles in it."""
         return meta.version.partition("-")[0]
 
-    def lacks_kernel(self, plan: Record, repository: Repository, kernel_files: List[str]) -> None:
+    def lacks_kernel(self, plan: Prepared, repository: Repository, kernel_files: List[str]) -> None:
         extra = repository.named("doca-extra")
-        if extra is None or releases.numbers(plan["version"]) >= (3, 2):
+        if extra is None or releases.numbers(plan["version"] or "") >= (3, 2):
             super().lacks_kernel(plan, repository, kernel_files)
             return
         helpers = closure([extra], [repository.packages])
-        plan.update(method="rebuild", tools=BUILD_TOOLS[self.job.manager.form], helpers=self.fetch(repository, helpers))
+        plan.update({"method": "rebuild", "tools": BUILD_TOOLS[self.job.manager.form]})
+        plan["helpers"] = self.fetch(repository, helpers)
 
-    def install(self, plan: Record) -> None:
+    def install(self, plan: Prepared) -> None:
         job = self.job
         if plan["method"] == "rebuild":
-            if not job.handed:
+            if not job.passed_on:
                 self._build(plan)
             self._choose_rebuilt(plan)
         super().install(plan)
 
-    def _build(self, plan: Record) -> None:
+    def _build(self, plan: Prepared) -> None:
         """The vendor's tool works on an installed repository package, so it cannot run beside the old stack."""
         job = self.job
         before = set(job.manager.installed())
@@ -79,16 +84,18 @@ class Doca(MlnxRepository):
         borrowed = catalog.matching(set(job.manager.installed()) - before, catalog.VENDOR, catalog.SHARED)
         job.manager.remove(borrowed, purge=borrowed)
 
-    def _choose_rebuilt(self, plan: Record) -> None:
+    def _choose_rebuilt(self, plan: Prepared) -> None:
         job = self.job
         top = archive.unpack(os.path.join(job.build, "kernel-repository"), os.path.join(job.work, "kernel"))
         own = self.open(self._inside(top, "What doca-kernel-support built"), None)
-        vendor = self.open(plan["base"] or job.options["repository"], plan["keys"])
+        vendor = self.open(plan["base"] or job.options["repository"] or "", plan["keys"])
         userspace: Optional[Package] = vendor.named("doca-ofed-userspace", job.options["version"])
         wanted = [package for package in own.packages if package.name.startswith("doca-kernel")]
         wanted += [userspace] if userspace else []
-        if job.options["profile"] != "ofed" or not userspace:
-            wanted += filter(None, [vendor.named(self.meta_prefix + job.options["profile"], job.options["version"])])
+        if str(job.options["profile"]) != "ofed" or not userspace:
+            wanted += filter(
+                None, [vendor.named(self.meta_prefix + str(job.options["profile"]), job.options["version"])]
+            )
         chosen = self.choose(wanted, [own, vendor])
         plan["names"] = sorted(package.name for package in chosen)
         plan["files"] = self.fetch(vendor, [package for package in chosen if package not in own.packages])

@@ -4,16 +4,17 @@
 from typing import Sequence
 
 from ..._kmod.tree import Tree
-from .. import catalog, dkms, kernels
-from .base import Record, Stack, prepared
+from ..._stack import catalog, kernels
+from .. import dkms
+from .base import Prepared, Stack, prepared
 
 
 class Inbox(Stack):
-    def prepare(self) -> Record:
+    def prepare(self) -> Prepared:
         job = self.job
         return prepared(None, None, catalog.inbox_packages(job.system["family"], job.options["storage"]))
 
-    def fetch_needs(self, plan: Record, leaving: Sequence[str]) -> None:
+    def fetch_needs(self, plan: Prepared, leaving: Sequence[str]) -> None:
         job = self.job
         staying = set(job.manager.installed()) - set(leaving)
         job.manager.fetch([name for name in plan["names"] if name not in staying], leaving)
@@ -29,7 +30,7 @@ class Inbox(Stack):
         set_aside = host.glob(f"{dkms.TREE}/*/original_module/{kernel}/*/ib_ipoib.ko*")
         return bool(in_place or set_aside or "ib_ipoib" in tree.builtin)
 
-    def install(self, plan: Record) -> None:
+    def install(self, plan: Prepared) -> None:
         job = self.job
         names = list(plan["names"])
         kernels.index(job.shell, [job.kernel, job.system["kernel"]])

@@ -4,11 +4,13 @@
 import os
 from typing import List, Set
 
-from .. import archive, catalog, dkms, overlay, secure_boot, signatures
-from ..errors import Failure
+from ..._pkg import archive, signatures
+from ..._stack import catalog
+from ..._system.commands import tail
+from ..._system.errors import Failure
+from .. import dkms, overlay, secure_boot
 from ..repository import Repository
-from ..shell import tail
-from .base import BUILD_TOOLS, Record, Stack, prepared
+from .base import BUILD_TOOLS, Prepared, Stack, prepared
 
 INSTALLER = "mlnxofedinstall"
 EXIT_CODES = {
@@ -28,7 +30,7 @@ REBUILT = "rebuilt"
 class MlnxMedia(Stack):
     displaces = (catalog.APPLICATIONS,)
 
-    def prepare(self) -> Record:
+    def prepare(self) -> Prepared:
         job = self.job
         top = job.unpack_source()
         version = job.host.value(top + "/.mlnx")
@@ -40,7 +42,7 @@ class MlnxMedia(Stack):
             raise Failure(f"Wrong distribution: the media hold no .{job.manager.form} packages.")
         self._check_signatures(top, files)
         method = self._method(top, files)
-        plan = prepared(version, method, [job.manager.name_of(path) for path in files], top=top, tools=["perl"])
+        plan = prepared(version, method, [job.manager.name_of(path) for path in files], {"top": top, "tools": ["perl"]})
         if method == "prebuilt":
             secure_boot.check_prebuilt(job, files, job.host.glob(top + "/docs/Secure_Boot/*.der"))
         if method == "prebuilt" and job.kernel != job.system["kernel"]:
@@ -86,7 +88,7 @@ class MlnxMedia(Stack):
             return "prebuilt"
         return "dkms" if has_dkms and wanted != "rebuild" else "rebuild"
 
-    def build(self, plan: Record) -> None:
+    def build(self, plan: Prepared) -> None:
         job = self.job
         if plan["method"] != "rebuild":
             return
@@ -102,24 +104,24 @@ class MlnxMedia(Stack):
             raise job.shell.failure(script, done, {0: "but it made no media"})
         overlay.make(plan["top"], archive.unpack(rebuilt + ".tgz", rebuilt), os.path.join(job.build, REBUILT))
 
-    def check(self, plan: Record) -> None:
+    def check(self, plan: Prepared) -> None:
         rebuilt = os.path.join(self.job.build, REBUILT)
         if os.path.exists(rebuilt):
             overlay.apply(rebuilt, plan["top"])
             plan["names"] = sorted({*plan["names"], *map(self.job.manager.name_of, self._files(plan["top"]))})
         self._run(plan, "--check-deps-only")
 
-    def install(self, plan: Record) -> None:
+    def install(self, plan: Prepared) -> None:
         self._run(plan)
 
-    def keep(self, plan: Record) -> None:
+    def keep(self, plan: Prepared) -> None:
         if plan["method"] == "dkms":
             dkms.keep(self.job, plan["dkms"], plan["kernels"])
 
-    def _run(self, plan: Record, *more: str) -> None:
+    def _run(self, plan: Prepared, *more: str) -> None:
         job, options = self.job, self.job.options
         # -q answers the prompt but keeps the check for dependents, where --force would remove them.
-        argv = [os.path.join(plan["top"], INSTALLER), "-q", "--" + options["profile"], "--with-perftest"]
+        argv = [os.path.join(plan["top"], INSTALLER), "-q", "--" + str(options["profile"]), "--with-perftest"]
         argv += ["--tmpdir", job.work]
         if job.kernel != job.system["kernel"]:
             argv += ["--kernel", job.kernel, "--kernel-sources", job.headers(job.kernel)]

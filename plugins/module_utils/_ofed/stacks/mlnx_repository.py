@@ -5,10 +5,11 @@ import os
 import re
 from typing import List, Optional, Sequence
 
-from .. import catalog, dkms, releases, secure_boot
-from ..errors import Failure
+from ..._stack import catalog
+from ..._system.errors import Failure
+from .. import dkms, releases, secure_boot
 from ..repository import Package, Repository, closure
-from .base import Record, Stack, prepared
+from .base import Prepared, Stack, prepared
 
 ANY = ("all", "noarch")
 FIRMWARE = "mlnx-fw-updater"
@@ -23,15 +24,15 @@ class MlnxRepository(Stack):
         names = [debian for debian, usual in releases.ARCHITECTURES.items() if usual == machine]
         return Repository(base, self.job.manager.form, [machine, *names, *ANY], keys)
 
-    def prepare(self) -> Record:
-        return self.prepare_from(self.open(self.job.options["repository"], self.job.keys([])))
+    def prepare(self) -> Prepared:
+        return self.prepare_from(self.open(self.job.options["repository"] or "", self.job.keys([])))
 
-    def prepare_from(self, repository: Repository) -> Record:
+    def prepare_from(self, repository: Repository) -> Prepared:
         job = self.job
         machines = sorted({releases.ARCHITECTURES.get(name, name) for name in repository.architectures} - {*ANY, "src"})
         if machines and job.system["architecture"] not in machines:
             job.require_fit(None, None, machines[0])
-        name = self.meta_prefix + job.options["profile"]
+        name = self.meta_prefix + str(job.options["profile"])
         meta = repository.named(name, job.options["version"])
         if meta is None:
             there = sorted({package.version for package in repository.packages if package.name == name})
@@ -43,11 +44,11 @@ class MlnxRepository(Stack):
         job.require_fit(self.release(meta), label.group().replace("u", ".") if label else None, None)
         chosen = self.choose([meta], [repository])
         files = self.fetch(repository, chosen)
-        plan = prepared(self.release(meta), "prebuilt", [package.name for package in chosen], files=files)
+        plan = prepared(self.release(meta), "prebuilt", [package.name for package in chosen], {"files": files})
         plan["dkms"] = dkms.in_packages(job, files)
         kernel_files = [path for path in files if catalog.KERNEL_PACKAGE.match(job.manager.name_of(path))]
         if any("-dkms" in os.path.basename(path) for path in kernel_files):
-            plan.update(method="dkms", tools=["gcc", "make"])
+            plan.update({"method": "dkms", "tools": ["gcc", "make"]})
         elif not any("/modules/" + job.kernel + "/" in p for path in kernel_files for p in job.manager.contents(path)):
             self.lacks_kernel(plan, repository, kernel_files)
         if plan["method"] == "prebuilt":
@@ -57,7 +58,7 @@ class MlnxRepository(Stack):
     def release(self, meta: Package) -> str:
         return re.sub(r"\.(rhel|sles|el).*", "", meta.version)
 
-    def lacks_kernel(self, plan: Record, repository: Repository, kernel_files: List[str]) -> None:
+    def lacks_kernel(self, plan: Prepared, repository: Repository, kernel_files: List[str]) -> None:
         # A KMP package serves every kernel of the same ABI, and only installing it shows whether this is one.
         if not any(re.search("kmod-|-kmp-", os.path.basename(path)) for path in kernel_files):
             raise Failure(
@@ -90,12 +91,12 @@ class MlnxRepository(Stack):
     def fetch(self, repository: Repository, chosen: Sequence[Package]) -> List[str]:
         return repository.fetch(chosen, os.path.join(self.job.work, "packages"))
 
-    def fetch_needs(self, plan: Record, leaving: Sequence[str]) -> None:
+    def fetch_needs(self, plan: Prepared, leaving: Sequence[str]) -> None:
         self.job.manager.fetch_needs(plan["files"], leaving)
 
-    def install(self, plan: Record) -> None:
+    def install(self, plan: Prepared) -> None:
         self.job.manager.install_files(plan["files"], self.job.installing())
 
-    def keep(self, plan: Record) -> None:
+    def keep(self, plan: Prepared) -> None:
         if plan["method"] == "dkms":
             dkms.keep(self.job, plan["dkms"], plan["kernels"])

@@ -5,9 +5,9 @@ import os
 import shutil
 from typing import List
 
+from ..._system.errors import Failure
 from .. import releases
-from ..errors import Failure
-from .base import Record, Stack, prepared
+from .base import Prepared, Stack, prepared
 
 INSTALLER = "install.pl"
 EXIT_CODES = {1: "a package did not build or install, a prerequisite is missing, or it rejects an option"}
@@ -15,7 +15,7 @@ BUILD_TOOLS = "perl gcc gcc-c++ make rpm-build libtool bison flex tcl-devel tcsh
 
 
 class OpenFabrics(Stack):
-    def prepare(self) -> Record:
+    def prepare(self) -> Prepared:
         job = self.job
         top = job.unpack_source()
         if not os.path.isfile(os.path.join(top, INSTALLER)) or not os.path.isdir(top + "/SRPMS"):
@@ -23,22 +23,22 @@ class OpenFabrics(Stack):
         version = releases.from_file_name("ofed", os.path.basename(top) + ".tgz")["version"]
         job.require_fit(version, None, None)
         names = [job.manager.name_of(path) for path in job.host.glob(top + "/SRPMS/*.rpm")]
-        return prepared(version, "rebuild", names, top=top, tools=BUILD_TOOLS.split())
+        return prepared(version, "rebuild", names, {"top": top, "tools": BUILD_TOOLS.split()})
 
-    def install(self, plan: Record) -> None:
+    def install(self, plan: Prepared) -> None:
         job = self.job
-        if job.handed:
+        if job.passed_on:
             # install.pl builds only what it does not find there.
             shutil.rmtree(plan["top"] + "/RPMS", ignore_errors=True)
             shutil.copytree(job.build + "/RPMS", plan["top"] + "/RPMS")
-        argv = [os.path.join(plan["top"], INSTALLER), "--" + job.options["profile"], "--builddir", job.work]
+        argv = [os.path.join(plan["top"], INSTALLER), "--" + str(job.options["profile"]), "--builddir", job.work]
         argv += ["-k", job.kernel, "-s", job.headers(job.kernel), *job.options["installer_arguments"]]
         done = self.run_installer(argv, plan["top"])
         if done.rc != 0:
             raise job.shell.failure(INSTALLER, done, EXIT_CODES)
 
-    def names(self, plan: Record) -> List[str]:
+    def names(self, plan: Prepared) -> List[str]:
         return [self.job.manager.name_of(path) for path in self.job.host.glob(plan["top"] + "/RPMS/*/*/*.rpm")]
 
-    def keep(self, plan: Record) -> None:
+    def keep(self, plan: Prepared) -> None:
         shutil.copytree(plan["top"] + "/RPMS", self.job.build + "/RPMS")

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils._traffic import PROGRAMS
+from ....module_utils._fabric.traffic import PROGRAMS
 from ..finding import ERROR, INFO, WARNING, Finding, Kind
 from ..fleet import Fleet, Record
 from ..traffic import DETOUR, FAILED, NOT_RUN, PASSED, SIDES, SLOW, role

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Look at a whole subnet from one port. Every query reads only: no counter is cleared."""
+
+import re
+import time
+from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
+
+from .._facts.error_counters import SYSFS_NAMES
+from .._subnet.managers import manager_at
+from .._subnet.managers import managers as listed_managers
+from .._system.commands import NOT_FOUND, Result, run
+
+Record = Dict[str, Any]
+
+ERROR_ROW = re.compile(r"^\s+GUID (0x[0-9a-f]+) port (\d+): (.*)$", re.M)
+PORT_GUID = re.compile(r"\]\(([0-9a-f]+)\)|^switchguid=0x([0-9a-f]+)", re.M)
+NODES_CHECKED = re.compile(r"^## Summary: (\d+) nodes checked", re.M)
+NO_ANSWER = re.compile(r"query failed on (.*), Lid (\d+)")
+MOST_NAMED = 3
+
+
+# One run of ibqueryerrors. It lists only the ports that have errors. `silent` names the nodes that did not answer.
+class Scan(NamedTuple):
+    started: float
+    rows: List[Record]
+    nodes: int
+    silent: Set[str]
+
+
+def survey(ports: List[Record], managers: List[Record], interval: float, timeout: float) -> List[Record]:
+    """One record for each subnet that the ports are on, or for each port that could not be used."""
+    records = []
+    seen: Set[int] = set()
+    waiting: List[Tuple[Record, Scan]] = []
+    for port in ports:
+        if port["guid"] and int(port["guid"], 16) in seen:
+            continue
+        record: Record = {"device": port["device"], "port": port["port"]}
+        records.append(record)
+        # A site's own name map would hide the descriptions, which name the hosts.
+        found = _tool("ibnetdiscover", record, ["--node-name-map", "/dev/null"], timeout)
+        if found.rc != 0:
+            record["failure"] = _complaint("ibnetdiscover", found)
+            continue
+        here = {int(one or other, 16) for one, other in PORT_GUID.findall(found.out)}
+        seen |= here
+        record.update(text=found.out, errors=None, problems={})
+        record["managers"] = _ask_managers(record, [one for one in managers if int(one["guid"], 16) in here])
+        # Counters are asked for by LID, which needs a master.
+        if any(manager["state"] == "master" for manager in record["managers"] or ()):
+            first = _scan(record, timeout)
+            # Where nothing has ever counted an error there is nothing to wait for.
+            if first and (first.rows or first.silent):
+                waiting.append((record, first))
+            elif first:
+                record["errors"] = {"seconds": 0, "before": [], "after": []}
+    for record, first in waiting:
+        record["errors"] = _watch(record, first, interval, timeout)
+    return records
+
+
+def _watch(record: Record, first: Scan, interval: float, timeout: float) -> Optional[Record]:
+    """A port that a scan does not list has no errors, or was missed. Where that is in doubt, a third scan decides."""
+    second = _scan(record, timeout, first.started + interval)
+    if second is None:
+        return None
+    scans = [first, second]
+    missed = bool(first.silent) or first.nodes < second.nodes
+    before = _by_port(second) if missed else {}
+    before.update(_by_port(first))
+    if len(before) > len(first.rows) or first.silent != second.silent:
+        scans += filter(None, [_scan(record, timeout, second.started + interval)])
+    after = {port: row for scan in scans[1:] for port, row in _by_port(scan).items() if not missed or port in before}
+    unread = sorted(node for node in first.silent | second.silent if sum(node not in s.silent for s in scans) < 2)
+    if unread:
+        more = f" and {len(unread) - MOST_NAMED} more" if len(unread) > MOST_NAMED else ""
+        record["problems"]["counters"] = f"no answer from {', '.join(unread[:MOST_NAMED])}{more}"
+    seconds = round(scans[-1].started - first.started, 1)
+    return {"seconds": seconds, "before": list(before.values()), "after": list(after.values())}
+
+
+def _by_port(scan: Scan) -> Dict[Tuple[str, int], Record]:
+    return {(row["guid"], row["port"]): row for row in scan.rows}
+
+
+def _tool(program: str, record: Record, arguments: List[str], timeout: float) -> Result:
+    return run([program, "-C", record["device"], "-P", str(record["port"]), *arguments], timeout)
+
+
+def _complaint(program: str, result: Result) -> str:
+    if result.rc == NOT_FOUND:
+        return f"{program} is not installed (package infiniband-diags)"
+    lines = (result.out[-2000:] + "\n" + result.err).strip().splitlines()
+    return f"{program} ended with status {result.rc}: " + re.sub(r"\[\d+\] ", "", "".join(lines[-1:]))
+
+
+def _ask_managers(record: Record, known: List[Record]) -> Optional[List[Record]]:
+    """The master's list lags, and lacks a rival with another key. So each candidate is asked itself."""
+    listed = listed_managers(record["device"], record["port"])
+    if listed is None:
+        record["problems"]["managers"] = "saquery and sminfo cannot open the port"
+        return None
+    answers = {one["guid"]: one for one in listed[:1] if one["state"] == "master"}
+    lids = {one["lid"] for one in listed + known if one["lid"] and one["guid"] not in answers}
+    for lid in sorted(lids):
+        answer = manager_at(record["device"], record["port"], lid)
+        if answer:
+            answers.setdefault(answer["guid"], answer)
+    return list(answers.values())
+
+
+def _scan(record: Record, timeout: float, not_before: float = 0.0) -> Optional[Scan]:
+    time.sleep(max(0.0, not_before - time.monotonic()))
+    started = time.monotonic()
+    # A site's thresholds would hide a count that is still low.
+    arguments = ["--threshold-file", "/dev/null", "--node-name-map", "/dev/null"]
+    answer = _tool("ibqueryerrors", record, arguments, timeout)
+    # It exits 0 when it could not ask anything. Only the summary proves a scan.
+    summary = NODES_CHECKED.search(answer.out)
+    if not summary:
+        record["problems"]["counters"] = _complaint("ibqueryerrors", answer)
+        return None
+    # An aggregation node has no cable.
+    silent = {f'"{n[0]}" (LID {n[1]})' for n in NO_ANSWER.findall(answer.err) if "Aggregation Node" not in n[0]}
+    return Scan(started, parse_errors(answer.out), int(summary.group(1)), silent)
+
+
+def parse_errors(text: str) -> List[Record]:
+    rows = []
+    for guid, port, rest in ERROR_ROW.findall(text):
+        counters = {name: int(value) for name, value in re.findall(r"\[(\w+) == (\d+)", rest) if name in SYSFS_NAMES}
+        if counters:
+            rows.append({"guid": f"0x{int(guid, 16):016x}", "port": int(port), "counters": counters})
+    return rows

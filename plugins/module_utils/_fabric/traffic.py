@@ -1,0 +1,223 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One host's side of the traffic tests. Every program runs as an ordinary user and is killed when its time is up."""
+
+import contextlib
+import ipaddress
+import os
+import pwd
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from typing import Any, Dict, List, Optional, Tuple
+
+from .._system.commands import run, search_path, which
+from .._system.host import Host
+
+Record = Dict[str, Any]
+
+PROGRAMS = {"ping": "ping", "pingpong": "ibv_ud_pingpong", "bandwidth": "ib_write_bw"}
+PINGS, EXCHANGES, MESSAGE_BYTES, BANDWIDTH_SECONDS = 5, 200, 1024, 2
+IP_AND_ICMP_HEADERS = 28
+FOLDER_PREFIX = "ibstack-traffic-"
+# `timeout -s KILL` kills its own process group too.
+KILLED = (-signal.SIGKILL, 124, 137)
+# What these programs say when the trouble is on their own host, whoever the partner is.
+OWN_FAULT = re.compile(
+    r"Couldn't (?:allocate|register|create|get context|listen)|[Ff]ailed to create|IB devices?\b.* found"
+    r"|Failed to get IB devices|Unable to find the Infiniband|Did not detect devices|Operation not permitted"
+)
+_NOISE = re.compile(r"^\s*$|^\s*-{5}|^\s*\*|local address|remote address|GID:")
+
+
+def _port_folder(device: str, port: int) -> str:
+    return f"/sys/class/infiniband/{device}/ports/{port}/"
+
+
+def roce_address(host: Host, device: str, port: int) -> Tuple[Optional[int], Optional[str]]:
+    """The index and the address of the port's RoCE v2 GID for IPv4. InfiniBand needs neither."""
+    folder = _port_folder(device, port)
+    if host.value(folder + "link_layer") != "Ethernet":
+        return None, None
+    for index in sorted(int(name) for name in host.listdir(folder + "gids")):
+        gid = host.value(f"{folder}gids/{index}") or ""
+        if gid.startswith("0000:" * 5 + "ffff") and "v2" in (host.value(f"{folder}gid_attrs/types/{index}") or ""):
+            return index, str(ipaddress.IPv6Address(gid).ipv4_mapped)
+    return 0, None
+
+
+def counters(host: Host, ports: List[List[Any]]) -> Optional[Record]:
+    """What the ports have `sent` and `received`, in `unit`. None if a counter is missing or stuck at its maximum."""
+    sources = (
+        ("counters_ext/port_xmit_data", "counters_ext/port_rcv_data", 4, "bytes"),
+        ("counters/port_xmit_data", "counters/port_rcv_data", 4, "bytes"),
+        ("hw_counters/sent_pkts", "hw_counters/rcvd_pkts", 1, "packets"),
+    )
+    for sent, received, scale, unit in sources:
+        texts = [[host.value(_port_folder(*port) + name) or "" for port in ports] for name in (sent, received)]
+        if ports and all(text.isdigit() and int(text) != 0xFFFFFFFF for side in texts for text in side):
+            totals = [scale * sum(int(text) for text in side) for side in texts]
+            return {"sent": totals[0], "received": totals[1], "unit": unit}
+    return None
+
+
+def _lacks(test: str, user: str) -> Optional[str]:
+    for program in (PROGRAMS[test], "timeout") + (("runuser",) if os.geteuid() == 0 else ()):
+        if not which(program):
+            return f"{program} is not installed"
+    try:
+        pwd.getpwnam(user)
+    except KeyError:
+        return f"there is no user {user}"
+    return None
+
+
+def _command(host: Host, job: Record, user: str, seconds: float) -> List[str]:
+    """runuser goes through PAM, so the program gets the locked memory that a login of the user gets."""
+    argv = ["timeout", "-s", "KILL", str(seconds)] + (["runuser", "-u", user, "--"] if os.geteuid() == 0 else [])
+    argv.append(which(PROGRAMS[job["test"]]) or "")
+    if job["test"] == "ping":
+        size = str(job["mtu"] - IP_AND_ICMP_HEADERS)
+        return [*argv, "-n", "-c", str(PINGS), "-i", "0.2", "-W", "2", "-M", "do", "-s", size, "-I", job["source"]]
+    device, port = job["ports"][0]
+    index = roce_address(host, device, port)[0]
+    argv += ["-d", device, "-i", str(port), "-p", str(job["tcp_port"])]
+    if job["test"] == "pingpong":
+        argv += ["-e", "-s", str(MESSAGE_BYTES), "-n", str(EXCHANGES)]
+        return argv + ([] if index is None else ["-g", str(index)])
+    argv += ["-F", "--report_gbits", "-D", str(BANDWIDTH_SECONDS)]
+    return argv + ([] if index is None else ["-x", str(index)])
+
+
+def _last_words(text: str) -> str:
+    lines = [" ".join(line.split()) for line in text.splitlines() if not _NOISE.search(line)]
+    return "; ".join([line for line in lines if OWN_FAULT.search(line)][:2] or lines[-2:])[:300]
+
+
+def _listens(host: Host, tcp_port: int) -> bool:
+    tables = (host.read("/proc/net/tcp") or "") + (host.read("/proc/net/tcp6") or "")
+    return bool(re.search(rf":{tcp_port:04X} 0+:0000 0A ", tables))
+
+
+def _birth(host: Host, pid: int) -> Optional[str]:
+    """When the process started, which tells it from a later one with the same id."""
+    fields = (host.read(f"/proc/{pid}/stat") or "").rpartition(")")[2].split()
+    return fields[19] if fields else None
+
+
+def serve(host: Host, jobs: List[Record], user: str, timeout: float, lifetime: float) -> List[Record]:
+    """Start a server for each job and wait until it listens. It ends by itself after `lifetime`."""
+    servers, processes = [], []
+    tcp_port = 0
+    for job in jobs:
+        lacking = _lacks(job["test"], user)
+        if lacking:
+            servers.append({"id": job["id"], "outcome": "not-run", "detail": lacking})
+            continue
+        tcp_port = max(tcp_port + 1, job["tcp_port"])
+        while _listens(host, tcp_port):
+            tcp_port += 1
+        folder = tempfile.mkdtemp(prefix=FOLDER_PREFIX)
+        with open(folder + "/log", "wb") as log:
+            process = subprocess.Popen(
+                _command(host, dict(job, tcp_port=tcp_port), user, lifetime),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                cwd="/",
+                env={"PATH": search_path(), "LC_ALL": "C"},
+                start_new_session=True,
+            )
+        server = {"id": job["id"], "outcome": None, "tcp_port": tcp_port, "folder": folder, "pid": process.pid}
+        server.update(birth=_birth(host, process.pid), address=roce_address(host, *job["ports"][0])[1])
+        servers.append(server)
+        processes.append((server, process))
+    deadline = time.monotonic() + timeout
+    for server, process in processes:
+        while process.poll() is None and not _listens(host, server["tcp_port"]) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        if not _listens(host, server["tcp_port"]):
+            words = _last_words(host.read(server["folder"] + "/log") or "") or "it said nothing"
+            server.update(outcome="failed", detail="the server did not start: " + words)
+    return servers
+
+
+def stop(host: Host, servers: List[Record]) -> List[Record]:
+    """End the servers that still wait, and return the complaints of those that had trouble of their own."""
+    complaints = []
+    for server in servers:
+        if not os.path.basename(server.get("folder") or "").startswith(FOLDER_PREFIX):
+            continue
+        if server["birth"] and _birth(host, server["pid"]) == server["birth"]:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(server["pid"], signal.SIGKILL)
+        log = host.read(server["folder"] + "/log") or ""
+        shutil.rmtree(server["folder"], ignore_errors=True)
+        if OWN_FAULT.search(log):
+            complaints.append({"id": server["id"], "detail": _last_words(log)})
+    return complaints
+
+
+def send(host: Host, job: Record, user: str, timeout: float) -> Record:
+    lacking = _lacks(job["test"], user)
+    if lacking:
+        return {"id": job["id"], "outcome": "not-run", "fault": "client", "detail": lacking}
+    before = counters(host, job["ports"])
+    done = run([*_command(host, job, user, timeout), job["address"]], timeout + 10, cwd="/")
+    # The kernel caches hardware counters for 10 ms.
+    time.sleep(0.05)
+    after = counters(host, job["ports"])
+    result = judge(job, done.rc, done.out + done.err, timeout)
+    if before and after and all(after[way] >= before[way] for way in ("sent", "received")):
+        moved = {way: after[way] - before[way] for way in ("sent", "received")}
+        result.update(confirm(job, result, dict(moved, unit=after["unit"])))
+    return result
+
+
+def judge(job: Record, status: int, output: str, timeout: float) -> Record:
+    """Success is the program's own result line, never its exit status alone."""
+    result = {"id": job["id"], "outcome": "failed"}
+    if job["test"] == "ping":
+        found = re.search(r"(\d+) packets transmitted, (\d+) received", output)
+        # The first packet may be lost while the neighbour is resolved.
+        if found and int(found.group(2)) >= PINGS - 1:
+            return dict(result, outcome="passed")
+        if found:
+            text = f"{found.group(2)} of {found.group(1)} pings of {job['mtu']} bytes came back"
+            return dict(result, detail=text)
+    elif job["test"] == "pingpong":
+        if status == 0 and re.search(r"^\d+ iters in ", output, re.M):
+            return dict(result, outcome="passed")
+    else:
+        found = re.search(r"^\s*\d+\s+[1-9]\d*\s+[\d.]+\s+([\d.]+)\s+[\d.]+\s*$", output, re.M)
+        if status == 0 and found:
+            # perftest prints 0.00 for writes that did complete when it cannot time the processor's clock.
+            return dict(result, outcome="passed", gbps=float(found.group(1)) or None)
+    if status in KILLED:
+        return dict(result, detail=f"it hung, and was stopped after {timeout:g} s")
+    detail = _last_words(output) or f"it ended with status {status} and no result"
+    return dict(result, detail=detail, fault="client" if OWN_FAULT.search(output) else None)
+
+
+def confirm(job: Record, result: Record, moved: Record) -> Record:
+    """Whether the port counted at least what the test must have sent and received."""
+    text = f"the port sent {moved['sent']} and received {moved['received']} {moved['unit']}"
+    if result["outcome"] != "passed":
+        return {} if result.get("fault") else {"detail": f"{result['detail']}; {text}"}
+    if job["test"] == "ping":
+        packets, size, answered = PINGS - 1, job["mtu"], True
+    else:
+        # A write is answered by acknowledgements only. At least one message of 64 KiB went out.
+        answered = job["test"] == "pingpong"
+        packets, size = (EXCHANGES, MESSAGE_BYTES) if answered else (16, 4096)
+    least = packets * (size if moved["unit"] == "bytes" else 1)
+    if moved["sent"] >= least and (moved["received"] >= least or not answered):
+        return {"counted": True}
+    return {
+        "counted": False,
+        "outcome": "detour",
+        "fault": "client" if moved["sent"] < least else "server",
+        "detail": f"it passed, but {text}, where at least {least} were due",
+    }

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What one look at sysfs cannot tell: whether the subnet manager lives, and whether errors grow."""
+
+import threading
+import time
+from typing import Dict, Optional, Tuple
+
+from .._facts.attributes import integer, port_name
+from .._facts.devices import CLASS
+from .._facts.error_counters import LIMITS, growth
+from .._facts.types import Answer, Facts, Growth, Port, Pulse
+from .._subnet.managers import manager_at, master
+from .._system.host import Host
+from .._typing import TypedDict
+
+LINKED = ("INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER")
+DEFAULT_PARTITION = 0x7FFF
+
+# By a port's name: its device and its number.
+Places = Dict[str, Tuple[str, int]]
+
+
+class Options(TypedDict):
+    interval: int
+
+
+def probe(host: Host, facts: Facts, options: Options) -> Pulse:
+    ports = {
+        port_name(device["name"], port["number"]): (device["name"], port)
+        for device in facts["devices"]
+        for port in device["ports"]
+        if port["kind"] == "infiniband" and port["state"] in LINKED
+    }
+    started = time.monotonic()
+    active = {name: (device, port["number"]) for name, (device, port) in ports.items() if port["state"] in LINKED[2:]}
+    return {"managers": ask_managers(host, active), "counters": _watch(host, ports, options["interval"], started)}
+
+
+def ask_managers(host: Host, ports: Places) -> Dict[str, Answer]:
+    """One packet a port, since equal prefixes and LIDs do not prove that two rails share a subnet.
+
+    Side by side, so that eight dead rails cost one timeout.
+    """
+    answers = {}
+
+    def ask(name: str, place: Tuple[str, int]) -> None:
+        answers[name] = _ask(host, *place)
+
+    threads = [threading.Thread(target=ask, args=item) for item in ports.items()]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return answers
+
+
+def _ask(host: Host, device: str, number: int) -> Answer:
+    """The first question travels in the partition at index 0, which the manager's port need not be a member of."""
+    answer = master(device, number)
+    if answer.alive is not False:
+        return {"answers": answer.alive, "reason": answer.reason}
+    folder = f"{CLASS}{device}/ports/{number}/"
+    lid, first_key = (integer(host.value(folder + name)) for name in ("sm_lid", "pkeys/0"))
+    apart = (first_key or 0) & DEFAULT_PARTITION not in (0, DEFAULT_PARTITION)
+    if apart and host.readlink(CLASS + device + "/device/physfn"):
+        return {"answers": None, "reason": "a virtual function outside the default partition cannot ask"}
+    manager = manager_at(device, number, lid) if lid else None
+    runs = manager is not None and manager["state"] == "master"
+    return {"answers": runs and apart, "reason": None, "runs": runs}
+
+
+def _watch(host: Host, ports: Dict[str, Tuple[str, Port]], seconds: float, started: float) -> Optional[Growth]:
+    """A host whose links have never had an error is not kept waiting."""
+    if not seconds or not any(_has_erred(port["counters"]) for _device, port in ports.values()):
+        return None
+    time.sleep(max(0.0, started + seconds - time.monotonic()))
+    grown = {}
+    for name, (device, port) in ports.items():
+        folder = f"{CLASS}{device}/ports/{port['number']}/counters/"
+        grown[name] = growth(port["counters"], {each: integer(host.value(folder + each)) for each in LIMITS})
+    return {"seconds": round(time.monotonic() - started, 1), "growth": grown}
+
+
+def _has_erred(counters: Dict[str, Optional[int]]) -> bool:
+    """A link goes down once in an ordinary start."""
+    return any((counters.get(name) or 0) > (1 if name == "link_downed" else 0) for name in LIMITS)

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""rpm, with dnf, yum or zypper."""
+
+import os
+import re
+from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
+
+from .._system.commands import run
+from .._system.files import copy_file, remove
+from .._system.shell import Done
+from . import distribution, rpm_repack
+from .control import order
+from .manager import ENVIRONMENT, Copy, Installed, Manager
+
+UPGRADE = ["rpm", "--upgrade", "--oldpackage", "--replacepkgs", "--nosignature"]
+NOT_FETCHED = re.compile(r"Error downloading packages|from local repository|No such file")
+
+
+class Rpm(Manager):
+    form = "rpm"
+
+    def _present(self) -> List[List[str]]:
+        form = "%{NAME} %{VERSION}-%{RELEASE} %{ARCH} %{SIZE}\\n"
+        rows = [line.split() for line in self._ask("rpm", "-qa", "--qf", form).splitlines()]
+        return [row for row in rows if row[0] != "gpg-pubkey"]
+
+    def installed(self) -> Installed:
+        found: Installed = {}
+        for name, version, _architecture, _size in sorted(self._present()):
+            found.setdefault(name, []).append(version)
+        return found
+
+    def dependents(self, names: Iterable[str], spared: Iterable[str] = ()) -> Set[str]:
+        start = set(names)
+        gone = start & set(self.installed())
+        while gone:
+            answer = run(["rpm", "--erase", "--test", "--allmatches", *sorted(gone)], 600)
+            needy = re.findall(r" is needed by (?:\(installed\) )?(\S+)$", answer.err, re.M)
+            more = {copy.rsplit("-", 2)[0] for copy in needy} - gone - set(spared)
+            if not more:
+                break
+            gone |= more
+        return gone - start
+
+    def size(self, names: Iterable[str]) -> int:
+        wanted = set(names)
+        return sum(int(row[3]) for row in self._present() if row[0] in wanted)
+
+    def remove(self, names: Sequence[str], purge: Sequence[str] = (), insist: bool = False) -> None:
+        command = ["rpm", "--erase", "--allmatches", "--nodeps"]
+        present = sorted(set(names) & set(self.installed()))
+        if present and insist:
+            self.shell.run(command + present, ENVIRONMENT)
+            command.append("--noscripts")
+            present = sorted(set(names) & set(self.installed()))
+        if present:
+            self.shell.check(command + present, env=ENVIRONMENT)
+
+    def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
+        # The signer's key is not in the host's keyring; packages from the host's repositories are checked as ever.
+        command = [*distribution.INSTALL[self.program], "--setopt=localpkg_gpgcheck=0", *paths]
+        if self.program == "zypper":
+            # zypper can only skip the check for all packages, so it gets the dependencies and rpm the files.
+            command = [*UPGRADE, *paths]
+            lacking = re.findall(r"^\s+(.+) is needed by ", self.shell.run([*command, "--test"]).out, re.M)
+            self.install(sorted(set(lacking)))
+        self.shell.check(command, env=dict(ENVIRONMENT, **(env or {})))
+
+    def _download(self, *words: str) -> Done:
+        only = "--download-only" if self.program == "zypper" else "--downloadonly"
+        done = self.shell.run([*distribution.INSTALL[self.program], only, *words], ENVIRONMENT)
+        # yum leaves with these words, and not by its usual way.
+        ended = (
+            done.rc in distribution.ZYPPER_DONE if self.program == "zypper" else '"Download Only" specified' in done.out
+        )
+        return Done(0, done.out) if ended else done
+
+    def fetch(self, names: Sequence[str], leaving: Sequence[str]) -> None:
+        """The solver still sees the old stack, so a conflict that it finds is no reason to refuse."""
+        if not names:
+            return
+        if self.program == "zypper":
+            done = self._download("--force", "--force-resolution", *names)
+            failed = "not available in your repositories" in done.out or (done.rc != 0 and "Problem:" not in done.out)
+        else:
+            done = self._download(*["--allowerasing"] * (self.program == "dnf"), *self._offered(names))
+            failed = done.rc != 0 and bool(NOT_FETCHED.search(done.out))
+        if failed:
+            raise self._unavailable(done.out)
+
+    def _offered(self, names: Sequence[str]) -> List[str]:
+        """Each name with its newest version in the repositories, which may be older than the vendor's."""
+        done = self.shell.run([self.program, "-y", "-q", "--showduplicates", "list", *names], ENVIRONMENT)
+        there = done.out.partition("Available Packages")[2]
+        rows = re.findall(r"^(\S+)\.\w+\s+(\S*\d\S*-\S+)\s", there, re.M)
+        newest = dict(sorted(rows, key=lambda row: order(row[1])))
+        lacking = [name for name in names if name not in newest]
+        if lacking:
+            raise self._unavailable(f"{done.out if done.rc else ''}\nNot found: {', '.join(lacking)}.")
+        return [name + "-" + newest[name] for name in names]
+
+    def fetch_needs(self, paths: Sequence[str], leaving: Sequence[str]) -> None:
+        said = self.shell.run([*UPGRADE, "--test", *paths]).out
+        # What the modules need of a kernel is left to the proof: they may yet be rebuilt.
+        needs = re.findall(r"^\s+(?!kernel\(|ksym\()(\S.*) is needed by (?!\(installed\))", said, re.M)
+        done = self._download(*sorted(set(needs))) if needs else None
+        if done and done.rc != 0:
+            raise self._unavailable(done.out)
+
+    def contents(self, path: str) -> List[str]:
+        return self._ask("rpm", "-qpl", "--nosignature", path).splitlines()
+
+    def name_of(self, path: str) -> str:
+        return os.path.basename(path).rsplit("-", 2)[0]
+
+    def repack(self, names: Sequence[str], folder: str) -> Dict[str, Copy]:
+        records: Dict[str, Copy] = {}
+        for name, version, architecture, _size in self._present():
+            if name in names:
+                copy = f"{name}-{version}.{architecture}"
+                rpm_repack.repack(copy, os.path.join(folder, copy + ".rpm"))
+                record = records.setdefault(name, {"name": name, "files": [], "edited": {}})
+                record["files"].append(copy + ".rpm")
+                record["edited"].update(rpm_repack.differing(copy))
+                for path in filter(record["edited"].get, record["edited"]):
+                    copy_file(path, folder + "/edited" + path)
+        return records
+
+    def put_back(self, records: Sequence[Copy], folder: str) -> None:
+        paths = [os.path.join(folder, file) for record in records for file in record["files"]]
+        if not paths:
+            return
+        unchecked = ["--nodeps", "--nodigest", "--nofiledigest", "--nosignature", "--define", "_pkgverify_level none"]
+        command = ["rpm", "--install", "--force", *unchecked, *paths]
+        edited = {path: exists for record in records for path, exists in record["edited"].items()}
+        self.shell.check(command, env=ENVIRONMENT)
+        for path, exists in edited.items():
+            remove(path)
+            if exists:
+                copy_file(folder + "/edited" + path, path)
+
+    def unmet(self, names: Sequence[str]) -> Optional[str]:
+        answer = run(["rpm", "--verify", "--nofiles", "--noscripts", *names], 600) if names else None
+        return " ".join(answer.out.split()) if answer and answer.rc != 0 else None
