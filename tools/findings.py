@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from plugins.plugin_utils._diagnose import engine as node_rules
-from plugins.plugin_utils._diagnose.finding import LAYERS, Kind
+from plugins.module_utils._findings import diagnosis, engine
+from plugins.module_utils._findings.finding import LAYERS, Kind
 from plugins.plugin_utils._fabric import engine as fleet_rules
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings.md"
@@ -20,7 +20,7 @@ not. The cause and fix here are the usual ones, and a finding gives more exact o
 
 
 def kinds() -> list[Kind]:
-    return node_rules.kinds() + fleet_rules.kinds()
+    return engine.kinds([*diagnosis.RULES, *fleet_rules.RULES])
 
 
 def row(kind: Kind) -> str:

@@ -6,95 +6,97 @@ from __future__ import annotations
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
-from ansible.plugins.action import ActionBase
 
+from ..module_utils._fabric.traffic import Job, Result
+from ..module_utils._typing import Reply
 from ..plugin_utils._core import refusals
-from ..plugin_utils._core.store import RUN, Store
+from ..plugin_utils._core.action import CycleAction
+from ..plugin_utils._core.store import RUN, Key
 from ..plugin_utils._core.variables import plain
 from ..plugin_utils._fabric import exchange, gather, options, survey, traffic
-from ..plugin_utils._fabric.fleet import Record
+from ..plugin_utils._fabric.exchange import COMPLAINTS, JOBS, PASS, RESULTS, SERVERS
 from ..plugin_utils._fabric.model import FabricError
+from ..plugin_utils._fabric.options import OPTIONS, Options
+from ..plugin_utils._fabric.survey import SURVEYS, Surveyor
 
+SURVEYOR: Key[Surveyor] = Key("surveyor")
+# A batch, and the GUIDs of its cabled ports.
+PORTS: Key[tuple[list[str], list[str]]] = Key("fabric-ports")
 _STEPS = ("choose", "survey", "pair", "retest", "serve", "send", "stop", "collect")
 
 
-class ActionModule(ActionBase):
+class ActionModule(CycleAction):
     _VALID_ARGS = frozenset(("step", "host", "round"))
-    _supports_check_mode = True
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Record:
-        super().run(tmp, task_vars)
+    def act(self) -> Reply:
         step = self._task.args.get("step")
         if step not in _STEPS:
             raise AnsibleActionFail(f"step is {step!r}. Write one of {', '.join(_STEPS)}.")
-        self.variables, self.store = task_vars or {}, Store.of_this_run()
-        self.host = str(self._task.args.get("host") or self.variables["inventory_hostname"])
-        try:
-            self.options = self.store.load("fabric-options") or self._read_options()
-            return {"changed": False, **(getattr(self, f"_{step}")() or {})}
-        except FabricError as error:
-            return {"changed": False, "failed": True, "msg": str(error)}
+        self.host = str(self._task.args.get("host") or self.host)
+        self.options = self.store.find(OPTIONS) or self._read_options()
+        return getattr(self, f"_{step}")() or {}
 
-    def _read_options(self) -> Record:
+    def _read_options(self) -> Options:
         chosen = options.read(self.variables, self._templar.template)
         strangers = set(chosen["surveyors"]) - set(plain(self.variables["ansible_play_hosts_all"]))
         if strangers:
             reason, remedy = f"{min(strangers)} is not in this run", "Name hosts of the play, within any --limit"
             raise FabricError(refusals.sentence("ib_fabric_surveyors", chosen["surveyors"], reason, remedy))
         gather.snapshot(chosen)
-        self.store.save("fabric-options", RUN, chosen)
+        self.store.save(OPTIONS, RUN, chosen)
         return chosen
 
-    def _module(self, name: str, arguments: Record, key: str) -> tuple[list[Record] | None, str]:
+    def _module(self, name: str, arguments: Reply, key: str) -> tuple[Any, str]:
         """The list under `key`, or None and why."""
         try:
-            result = self._execute_module(f"ibstack.infiniband.{name}", arguments, task_vars=self.variables)
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            result = self.module(name, arguments)
         except AnsibleConnectionFailure as error:
             self.store.fail(self.host, "unreachable", str(error))
             return None, "the connection was lost"
         return plain(result.get(key)), f"{name} failed: {result.get('msg')}"
 
-    def _choose(self) -> Record:
-        chosen, surveys = [], self.store.load("fabric-surveys") or []
+    def _choose(self) -> Reply:
+        chosen, surveys = [], self.store.find(SURVEYS) or []
         # Most fabrics are covered by the first pass. The second then needs no look at the hosts.
-        wanted, playing = self.store.load("fabric-ports"), plain(self.variables["ansible_play_batch"])
-        done = wanted and wanted["batch"] == playing and survey.covered(surveys).issuperset(wanted["guids"])
+        wanted, playing = self.store.find(PORTS), plain(self.variables["ansible_play_batch"])
+        done = wanted and wanted[0] == playing and survey.covered(surveys).issuperset(wanted[1])
         if self.options["survey"] and not done:
             fleet = gather.from_store(self.store, self.variables)
             chosen = survey.choose(fleet, surveys, self.options["surveyors"])
             guids = [port.guid for member in fleet.observed for port in member.cabled()]
-            self.store.save("fabric-ports", RUN, {"batch": playing, "guids": guids})
+            self.store.save(PORTS, RUN, (playing, guids))
         for each in chosen:
-            self.store.save("fabric-surveyor", each["host"], each)
+            self.store.save(SURVEYOR, each["host"], each)
         return {"surveyors": [each["host"] for each in chosen], "traffic": self.options["traffic"]}
 
     def _survey(self) -> None:
-        mine, surveys = self.store.load("fabric-surveyor", self.host), self.store.load("fabric-surveys") or []
+        mine, surveys = self.store.load(SURVEYOR, self.host), self.store.find(SURVEYS) or []
         seen = survey.covered(surveys)
         ports = [port for port in mine["ports"] if port["guid"] not in seen]
         if ports:
             limits = {key: self.options[key] for key in ("interval", "timeout")}
             found, why = self._module("ib_survey", {"ports": ports, "managers": mine["managers"], **limits}, "subnets")
-            answers = found or [{"device": port["device"], "port": port["port"], "failure": why} for port in ports]
-            self.store.save("fabric-surveys", RUN, survey.extend(surveys, self.host, answers))
+            answers: list[Any] = found or [
+                {"device": port["device"], "port": port["port"], "failure": why} for port in ports
+            ]
+            self.store.save(SURVEYS, RUN, survey.extend(surveys, self.host, answers))
 
-    def _begin(self, tests: list[Record]) -> Record:
+    def _begin(self, tests: list[traffic.Test]) -> Reply:
         return {"rounds": exchange.begin(self.store, tests, self.options, int(self.variables.get("ansible_forks", 5)))}
 
-    def _pair(self) -> Record:
+    def _pair(self) -> Reply:
         fleet, playing = gather.from_store(self.store, self.variables), plain(self.variables["ansible_play_batch"])
         tests, devices = self.options["traffic_tests"], self.options["traffic_devices"]
-        known = {device["name"] for member in fleet.observed for device in (member.facts or {})["devices"]}
+        known = {device["name"] for member in fleet.observed if member.facts for device in member.facts["devices"]}
         if not known.issuperset(devices):
             reason, remedy = f"no host has {min(set(devices) - known)}", f"Name some of: {', '.join(sorted(known))}"
             raise FabricError(refusals.sentence("ib_fabric_traffic_devices", devices, reason, remedy))
         return self._begin(traffic.schedule(fleet, playing, tests, devices))
 
-    def _retest(self) -> Record:
-        return self._begin(traffic.retests(self.store.load("traffic-pass")["tests"]))
+    def _retest(self) -> Reply:
+        return self._begin(traffic.retests(self.store.load(PASS)["tests"]))
 
-    def _traffic(self, step: str, jobs: list[Record], fault: str, **more: Any) -> list[Record]:
+    def _traffic(self, step: str, jobs: list[Job] | list[Result], fault: str, **more: object) -> list[Result]:
         if not jobs:
             return []
         arguments = {"user": self.options["traffic_user"], "timeout": self.options["traffic_timeout"], **more}
@@ -104,21 +106,21 @@ class ActionModule(ActionBase):
         return found or []
 
     def _serve(self) -> None:
-        mine = self.store.load("traffic-jobs", self.host)
+        mine = self.store.find(JOBS, self.host)
         if mine:
             servers = self._traffic("serve", mine["serve"], "server", lifetime=mine["lifetime"])
-            self.store.save("traffic-servers", self.host, servers)
+            self.store.save(SERVERS, self.host, servers)
 
     def _send(self) -> None:
         jobs = exchange.client_jobs(self.store, self.host, int(self._task.args["round"]))
         if jobs:
-            earlier = self.store.load("traffic-results", self.host) or []
-            self.store.save("traffic-results", self.host, earlier + self._traffic("send", jobs, "client"))
+            earlier = self.store.find(RESULTS, self.host) or []
+            self.store.save(RESULTS, self.host, earlier + self._traffic("send", jobs, "client"))
 
     def _stop(self) -> None:
-        servers = [each for each in self.store.load("traffic-servers", self.host) or () if each.get("pid")]
+        servers = [each for each in self.store.find(SERVERS, self.host) or () if each.get("pid")]
         if servers:
-            self.store.save("traffic-complaints", self.host, self._traffic("stop", servers, ""))
+            self.store.save(COMPLAINTS, self.host, self._traffic("stop", servers, ""))
 
     def _collect(self) -> None:
         exchange.collect(self.store)

@@ -7,10 +7,9 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail
 
+from ..module_utils._typing import Reply
 from ..plugin_utils._core import roles
 from ..plugin_utils._core.action import CycleAction
-from ..plugin_utils._core.context import Record
-from ..plugin_utils._core.store import Store
 from ..plugin_utils._core.variables import plain
 from ..plugin_utils._ib_rollout import report
 from ..plugin_utils._ib_rollout.ledger import Ledger
@@ -22,15 +21,15 @@ class ActionModule(CycleAction):
     _VALID_ARGS = frozenset(("step", "work", "slurm", "drained", "reason", "task", "result"))
     _requires_connection = False
 
-    def act(self, host: str, variables: dict[str, Any], store: Store) -> Record:
-        arguments, ledger = plain(self._task.args), Ledger(store)
+    def act(self) -> Reply:
+        host, arguments, ledger = self.host, plain(self._task.args), Ledger(self.store)
         match arguments.get("step"):
             case "enlist":
                 return ledger.enlist(host, arguments["work"], arguments["slurm"])
             case "roll_call":
-                return {"witness": ledger.roll_call(plain(variables["ansible_play_hosts_all"]))}
+                return {"witness": ledger.roll_call(plain(self.variables["ansible_play_hosts_all"]))}
             case "schedule":
-                return self._schedule(ledger, variables, arguments["drained"])
+                return self._schedule(ledger, arguments["drained"])
             case "held":
                 ledger.record(host, "held", arguments["reason"])
             case "failed":
@@ -53,11 +52,11 @@ class ActionModule(CycleAction):
                 raise AnsibleActionFail(f"step is {unknown!r}. See `ansible-doc ibstack.infiniband._ib_rollout`.")
         return {}
 
-    def _schedule(self, ledger: Ledger, variables: dict[str, Any], nodes: list[Record]) -> Record:
-        playing = plain(variables["ansible_play_hosts_all"])
+    def _schedule(self, ledger: Ledger, nodes: Any) -> Reply:
+        playing = plain(self.variables["ansible_play_hosts_all"])
         schedule = ledger.make_schedule(playing, nodes, bool(self._task.check_mode))
         self._display.display(report.plan(schedule, ledger.steps()))
-        changing = [role for role in roles.in_order(self.tagged(variables)) if role not in roles.READ_ONLY]
+        changing = roles.changing(self.tagged())
         drivers = [role for role in changing if role in DRIVERS]
         return {
             "changed": schedule["check_mode"] and bool(schedule["batches"]),

@@ -9,50 +9,51 @@ from pathlib import Path
 from typing import Any
 
 from ansible import constants
-from ansible.plugins.action import ActionBase
 
+from ..module_utils._findings.finding import ERROR, WARNING, Finding
+from ..module_utils._system.errors import Failure, explain
+from ..module_utils._typing import Reply
 from ..plugin_utils._core import values
+from ..plugin_utils._core.action import CycleAction
 from ..plugin_utils._core.bulk import without_collector
-from ..plugin_utils._core.store import RUN, Store
+from ..plugin_utils._core.store import RUN, Key, Store
 from ..plugin_utils._core.variables import plain
 from ..plugin_utils._fabric import engine, gather, options
-from ..plugin_utils._fabric.finding import ERROR, WARNING, Finding
-from ..plugin_utils._fabric.fleet import Fleet, Record
-from ..plugin_utils._fabric.model import FabricError
-from ..plugin_utils._report import document, output, terminal
+from ..plugin_utils._fabric.fleet import OK, Fleet
+from ..plugin_utils._fabric.options import OPTIONS, Options
+from ..plugin_utils._report import changes, document, output, terminal
 
+SUMMARY: Key[list[tuple[str, str]]] = Key("summary")
+FINISHED: Key[list[str]] = Key("summary-finished")
 _COLOURS = {ERROR: "COLOR_ERROR", WARNING: "COLOR_CHANGED", "healthy": "COLOR_OK"}
 
 
-class ActionModule(ActionBase):
+class ActionModule(CycleAction):
     _VALID_ARGS = frozenset(("saved", "print"))
     _requires_connection = False
-    _supports_check_mode = True
 
     @without_collector()
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Record:
-        super().run(tmp, task_vars)
-        store = Store.of_this_run()
+    def act(self) -> Reply:
         self._lines: list[tuple[str, str]] = []
-        result: Record = {"changed": False, "verdict": None, "failing": {}}
+        result: dict[str, Any] = {"verdict": None, "failing": {}}
         try:
             if values.boolean(self._task.args.get("print", False)):
-                self._lines = store.load("summary") or []
+                self._lines = self.store.find(SUMMARY) or []
             else:
-                result.update(self._judge(store, task_vars or {}))
-        except FabricError as error:
+                result.update(self._judge(self.store, self.variables))
+        except Failure as error:
             result.update(failed=True, msg=str(error))
         # A thousand failing hosts would scroll the summary away, so it waits for them.
-        store.save("summary", RUN, self._lines if result["failing"] else [])
+        self.store.save(SUMMARY, RUN, self._lines if result["failing"] else [])
         for severity, line in () if result["failing"] else self._lines:
             self._display.display(line, color=getattr(constants, _COLOURS[severity]) if severity in _COLOURS else None)
         return result
 
-    def _judge(self, store: Store, variables: Mapping[str, Any]) -> Record:
+    def _judge(self, store: Store, variables: Mapping[str, Any]) -> Reply:
         if values.boolean(self._task.args.get("saved", False)):
-            chosen = options.read(variables, self._templar.template, saved=True)
-            return self._conclude(gather.from_files(chosen["file"], variables), chosen, [], False)
-        chosen, batch = store.load("fabric-options"), plain(variables["ansible_play_batch"])
+            given = options.read(variables, self._templar.template, saved=True)
+            return self._conclude(gather.from_files(given["file"], variables), given, [], False)
+        chosen, batch = store.find(OPTIONS), plain(variables["ansible_play_batch"])
         # With `serial` this runs once a batch. A batch that failed as a whole ends the play.
         if batch and not self._is_last(store, batch, plain(variables["ansible_play_hosts"])):
             # A broken batch must count against max_fail_percentage. Only the doctor goes on to see every host.
@@ -66,14 +67,14 @@ class ActionModule(ActionBase):
 
     def _is_last(self, store: Store, batch: list[str], playing: list[str]) -> bool:
         """`playing` is in the inventory's order, whatever the play's `order` is."""
-        finished = {*batch, *(store.load("summary-finished") or ())}
+        finished = {*batch, *(store.find(FINISHED) or ())}
         # An earlier batch may have left this task out, by a `when` or an `end_host`.
         in_order = self._task.get_play().order in (None, "inventory")
         last = playing[-1] in batch if in_order else finished.issuperset(playing)
-        store.save("summary-finished", RUN, [] if last else list(finished))
+        store.save(FINISHED, RUN, [] if last else list(finished))
         return last
 
-    def _conclude(self, fleet: Fleet, chosen: Record | None, batch: list[str], fails_anyway: bool) -> Record:
+    def _conclude(self, fleet: Fleet, chosen: Options | None, batch: list[str], fails_anyway: bool) -> Reply:
         """Without `chosen` options, as in site.yml, only the hosts' own findings count, and no file is written."""
         fleet.snapshot = gather.snapshot(chosen) if chosen else None
         if not self._task.check_mode:
@@ -82,19 +83,36 @@ class ActionModule(ActionBase):
         findings = engine.diagnose(fleet, across=chosen is not None)
         report = document.build(fleet, findings, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
         self._lines = terminal.summary(report)
+        if "__ib_site" in self.variables:
+            self._tell_changes(fleet, report["time"])
         written = self._write(report, chosen, fleet) if chosen and not self._task.check_mode else []
         failing = _failing(findings, batch)
-        result = {"verdict": report["verdict"], "counts": report["counts"], "files": written, "failing": failing}
+        result: dict[str, object] = {
+            "verdict": report["verdict"],
+            "counts": report["counts"],
+            "files": written,
+            "failing": failing,
+        }
         if report["verdict"] == ERROR and not failing and not fails_anyway:
             result.update(failed=True, msg=f"InfiniBand: {document.headline(report)}. See the summary above.")
         return result
 
-    def _write(self, report: document.Report, chosen: Record, fleet: Fleet) -> list[str]:
+    def _tell_changes(self, fleet: Fleet, now: str) -> None:
+        failed = {name: member.status != OK for name, member in fleet.members.items()}
+        found = changes.collect(self.store, failed, self.cycle.check_mode, now)
+        self._lines += terminal.printable(changes.lines(found))
+        if path := changes.destination(self.variables, self._templar.template):
+            try:
+                output.write(Path(path), changes.text(found))
+            except OSError as error:
+                raise Failure(f"ib_changes_file was not written. {explain(error)}") from None
+
+    def _write(self, report: document.Report, chosen: Options, fleet: Fleet) -> list[str]:
         written = []
         if chosen["report_dir"]:
             written = output.write_reports(report, Path(chosen["report_dir"]))
             self._lines.append(("", f"Written to {chosen['report_dir']}: {', '.join(Path(f).name for f in written)}"))
-        if chosen["save_snapshot"]:
+        if chosen["save_snapshot"] and chosen["snapshot"]:
             written.append(output.write_snapshot(report, Path(chosen["snapshot"]), fleet.read_in_full))
             self._lines.append(("", f"Snapshot saved: {written[-1]}"))
         return written
@@ -106,5 +124,5 @@ def _failing(findings: Iterable[Finding], batch: list[str]) -> dict[str, str]:
     playing = set(batch)
     for finding in findings:
         for host in playing.intersection(finding["hosts"]) if finding["severity"] == ERROR else ():
-            failing.setdefault(host, ": ".join(filter(None, (finding[key] for key in ("id", "subject", "evidence")))))
+            failing.setdefault(host, ": ".join(filter(None, (finding["id"], finding["subject"], finding["evidence"]))))
     return failing

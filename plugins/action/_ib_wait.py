@@ -8,20 +8,15 @@ thousand hosts take twenty times as long to report.
 from __future__ import annotations
 
 import time
-from typing import Any
 
+from ..module_utils._typing import Reply
 from ..plugin_utils._core.action import CycleAction
-from ..plugin_utils._core.context import Record
-from ..plugin_utils._core.store import Store
+from ..plugin_utils._core.store import LOOK
 
 
 class ActionModule(CycleAction):
-    def act(self, host: str, variables: dict[str, Any], store: Store) -> Record:
-        arguments = dict(self._task.args)
-        observation = store.load("observation", host)
-        if observation and "timeout" in arguments:
-            arguments["timeout"] = max(0.0, float(arguments["timeout"]) - (time.monotonic() - observation["taken"]))
-        try:
-            return self._execute_module("ibstack.infiniband._ib_wait", arguments, task_vars=variables)
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+    def act(self) -> Reply:
+        arguments, last = dict(self._task.args), self.store.find(LOOK, self.host)
+        if last and "timeout" in arguments:
+            arguments["timeout"] = max(0.0, float(arguments["timeout"]) - (time.monotonic() - last["taken"]))
+        return self.module("_ib_wait", arguments)

@@ -46,23 +46,25 @@ _value:
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._facts.collect import FORMAT
 from ..module_utils._facts.error_counters import growth
+from ..module_utils._facts.types import Facts
+from ..module_utils._findings.diagnosis import diagnose
+from ..module_utils._findings.finding import Finding
+from ..module_utils._findings.node import Expect, Node
+from ..plugin_utils._core import expect as expectation
 from ..plugin_utils._core import values
-from ..plugin_utils._diagnose import expect as expectation
-from ..plugin_utils._diagnose.engine import diagnose
-from ..plugin_utils._diagnose.node import Expect, Node
 
 
-def ib_diagnose(facts: Any, expect: Any = None, earlier: Any = None, seconds: Any = None) -> list[dict[str, str]]:
+def ib_diagnose(facts: Any, expect: Any = None, earlier: Any = None, seconds: Any = None) -> list[Finding]:
     node = Node(_facts("its input", facts), Expect(**_parsed("expect", expect, expectation.parse)))
     if earlier is not None:
-        before = {port.name: port["counters"] or {} for port in Node(_facts("earlier", earlier)).ports}
-        grown = {port.name: growth(before.get(port.name, {}), port["counters"] or {}) for port in node.ports}
+        before = {port.name: port.facts["counters"] or {} for port in Node(_facts("earlier", earlier)).ports}
+        grown = {port.name: growth(before.get(port.name, {}), port.facts["counters"] or {}) for port in node.ports}
         node.probe["counters"] = {"seconds": _parsed("seconds", seconds, values.number()), "growth": grown}
     return diagnose(node)
 
@@ -74,7 +76,7 @@ def _parsed(name: str, value: Any, parser: values.Parser[Any]) -> Any:
         raise AnsibleFilterError(f"ib_diagnose: {name} is {value!r}: {error}.") from None
 
 
-def _facts(name: str, value: Any) -> dict[str, Any]:
+def _facts(name: str, value: Any) -> Facts:
     for wrapper in ("ansible_facts", "infiniband"):
         if isinstance(value, Mapping) and wrapper in value:
             value = value[wrapper]
@@ -88,7 +90,7 @@ def _facts(name: str, value: Any) -> dict[str, Any]:
             f"ib_diagnose: {name} has format {value.get('format')!r}, and this version reads format {FORMAT}. "
             "Gather the facts again with this version of the collection."
         )
-    return dict(value)
+    return cast(Facts, dict(value))
 
 
 class FilterModule:

@@ -5,45 +5,49 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _ib_schedule
-short_description: The hosts and batch sizes of this run's rollout
-version_added: 1.0.0
-description:
-  - Internal to the collection's roles. It gives a play its C(hosts) and C(serial).
+short_description: What this run has worked out so far
+description: [Internal to the collection's roles and playbooks.]
 author: The ibstack maintainers (@ibstack)
 options:
   _terms:
-    description: V(hosts) or V(sizes).
+    description:
+      - V(hosts) or V(sizes) of a rollout's batches.
+      - V(hosts), V(work) or V(turns), and a play of site.yml.
+      - V(plan), and a role.
     type: list
     elements: str
     required: true
 """
 
-EXAMPLES = r"""
-- name: Upgrade in batches
-  hosts: "{{ query('ibstack.infiniband._ib_schedule', 'hosts') }}"
-  serial: "{{ query('ibstack.infiniband._ib_schedule', 'sizes') }}"
-"""
-
-RETURN = r"""
-_list:
-  description: The hosts in order, or the size of each batch. With nothing to do, a pattern that matches no host.
-  type: list
-"""
-
+import json
 from typing import Any
 
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._core.store import Store
+from ..plugin_utils._core import schedule
+from ..plugin_utils._core.store import PLANS, Store
 from ..plugin_utils._ib_rollout.ledger import Ledger
+
+NOBODY = ["!all"]
 
 
 class LookupModule(LookupBase):
-    def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[Any]:
-        batches = Ledger(Store.of_this_run()).batches_to_run()
-        if terms == ["hosts"]:
-            return [host for batch in batches for host in batch] or ["!all"]
-        if terms == ["sizes"]:
-            return [len(batch) for batch in batches] or [1]
-        raise AnsibleLookupError(f"ib_schedule takes hosts or sizes, not {terms}.")
+    def run(self, terms: list[Any], variables: Any = None, **kwargs: Any) -> list[Any]:
+        store = Store.of_this_run()
+        match list(terms):
+            case ["hosts"]:
+                return [host for batch in Ledger(store).batches_to_run() for host in batch] or NOBODY
+            case ["sizes"]:
+                return [len(batch) for batch in Ledger(store).batches_to_run()] or [1]
+            case ["hosts", play]:
+                return schedule.hosts(store, play) or NOBODY
+            case ["work", play]:
+                return schedule.work(store, variables["inventory_hostname"], play)
+            case ["turns", play]:
+                return schedule.turns(store, variables["inventory_hostname"], play)
+            case ["plan", role]:
+                return [
+                    json.loads(json.dumps((store.find(PLANS, variables["inventory_hostname"]) or {}).get(role, {})))
+                ]
+        raise AnsibleLookupError(f"_ib_schedule does not know {terms}.")

@@ -9,6 +9,7 @@ description:
   - It runs once, on the controller, and fails with every bad value of the hosts in one list.
 options:
   roles: {description: The roles to plan for., type: list, elements: str, required: true}
+  preflight: {description: Also plan every host for site.yml., type: bool, default: false}
 extends_documentation_fragment: [ibstack.infiniband.attributes.read_only, ibstack.infiniband.attributes.internal]
 """
 EXAMPLES = "# None: it is internal."

@@ -6,9 +6,10 @@ DOCUMENTATION = r"""
 module: _ib_plan
 short_description: Work out what a host needs
 description:
-  - It runs on the controller. The result has each role's plan under the role's name.
+  - It plans on the controller. A registered result has each role's plan under the role's name.
 options:
   roles: {description: The roles to plan for., type: list, elements: str, required: true}
+  observe: {description: Observe the host first., type: bool, default: false}
   stage:
     description: V(preflight) returns only C(work). V(refresh) follows a change, and V(verify) fails if a step remains.
     type: str

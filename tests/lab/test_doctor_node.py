@@ -6,7 +6,7 @@ import json
 import subprocess
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._diagnose.finding import LAYERS
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.finding import LAYERS
 
 from lab import Lab
 from tests.support.containers import environment

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Run the node rules on a made-up host."""
 
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._diagnose.engine import diagnose
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._diagnose.node import Expect, Node
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.diagnosis import diagnose
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.node import Expect, Node
 
 
 def findings(tree, probe=None, live=False, **expect):

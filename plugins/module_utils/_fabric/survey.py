@@ -3,14 +3,13 @@
 
 import re
 import time
-from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
+from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
 from .._facts.error_counters import SYSFS_NAMES
-from .._subnet.managers import manager_at
+from .._subnet.managers import Manager, manager_at
 from .._subnet.managers import managers as listed_managers
 from .._system.commands import NOT_FOUND, Result, run
-
-Record = Dict[str, Any]
+from .._typing import NotRequired, TypedDict
 
 ERROR_ROW = re.compile(r"^\s+GUID (0x[0-9a-f]+) port (\d+): (.*)$", re.M)
 PORT_GUID = re.compile(r"\]\(([0-9a-f]+)\)|^switchguid=0x([0-9a-f]+)", re.M)
@@ -19,23 +18,56 @@ NO_ANSWER = re.compile(r"query failed on (.*), Lid (\d+)")
 MOST_NAMED = 3
 
 
+class Place(TypedDict):
+    device: str
+    port: int
+    guid: NotRequired[Optional[str]]
+
+
+class Known(TypedDict):
+    guid: str
+    lid: Optional[int]
+
+
+class Row(TypedDict):
+    guid: str
+    port: int
+    counters: Dict[str, int]
+
+
+class Errors(TypedDict):
+    seconds: float
+    before: List[Row]
+    after: List[Row]
+
+
+class Survey(Place, total=False):
+    """With a `failure` it has nothing else. `problems` says why `managers` or `errors` is None."""
+
+    failure: str
+    text: str
+    managers: Optional[List[Manager]]
+    errors: Optional[Errors]
+    problems: Dict[str, str]
+
+
 # One run of ibqueryerrors. It lists only the ports that have errors. `silent` names the nodes that did not answer.
 class Scan(NamedTuple):
     started: float
-    rows: List[Record]
+    rows: List[Row]
     nodes: int
     silent: Set[str]
 
 
-def survey(ports: List[Record], managers: List[Record], interval: float, timeout: float) -> List[Record]:
+def survey(ports: List[Place], managers: List[Known], interval: float, timeout: float) -> List[Survey]:
     """One record for each subnet that the ports are on, or for each port that could not be used."""
     records = []
     seen: Set[int] = set()
-    waiting: List[Tuple[Record, Scan]] = []
+    waiting: List[Tuple[Survey, Scan]] = []
     for port in ports:
         if port["guid"] and int(port["guid"], 16) in seen:
             continue
-        record: Record = {"device": port["device"], "port": port["port"]}
+        record: Survey = {"device": port["device"], "port": port["port"]}
         records.append(record)
         # A site's own name map would hide the descriptions, which name the hosts.
         found = _tool("ibnetdiscover", record, ["--node-name-map", "/dev/null"], timeout)
@@ -44,7 +76,7 @@ def survey(ports: List[Record], managers: List[Record], interval: float, timeout
             continue
         here = {int(one or other, 16) for one, other in PORT_GUID.findall(found.out)}
         seen |= here
-        record.update(text=found.out, errors=None, problems={})
+        record["text"], record["errors"], record["problems"] = found.out, None, {}
         record["managers"] = _ask_managers(record, [one for one in managers if int(one["guid"], 16) in here])
         # Counters are asked for by LID, which needs a master.
         if any(manager["state"] == "master" for manager in record["managers"] or ()):
@@ -59,7 +91,7 @@ def survey(ports: List[Record], managers: List[Record], interval: float, timeout
     return records
 
 
-def _watch(record: Record, first: Scan, interval: float, timeout: float) -> Optional[Record]:
+def _watch(record: Survey, first: Scan, interval: float, timeout: float) -> Optional[Errors]:
     """A port that a scan does not list has no errors, or was missed. Where that is in doubt, a third scan decides."""
     second = _scan(record, timeout, first.started + interval)
     if second is None:
@@ -79,11 +111,11 @@ def _watch(record: Record, first: Scan, interval: float, timeout: float) -> Opti
     return {"seconds": seconds, "before": list(before.values()), "after": list(after.values())}
 
 
-def _by_port(scan: Scan) -> Dict[Tuple[str, int], Record]:
+def _by_port(scan: Scan) -> Dict[Tuple[str, int], Row]:
     return {(row["guid"], row["port"]): row for row in scan.rows}
 
 
-def _tool(program: str, record: Record, arguments: List[str], timeout: float) -> Result:
+def _tool(program: str, record: Survey, arguments: List[str], timeout: float) -> Result:
     return run([program, "-C", record["device"], "-P", str(record["port"]), *arguments], timeout)
 
 
@@ -94,14 +126,15 @@ def _complaint(program: str, result: Result) -> str:
     return f"{program} ended with status {result.rc}: " + re.sub(r"\[\d+\] ", "", "".join(lines[-1:]))
 
 
-def _ask_managers(record: Record, known: List[Record]) -> Optional[List[Record]]:
+def _ask_managers(record: Survey, known: List[Known]) -> Optional[List[Manager]]:
     """The master's list lags, and lacks a rival with another key. So each candidate is asked itself."""
     listed = listed_managers(record["device"], record["port"])
     if listed is None:
         record["problems"]["managers"] = "saquery and sminfo cannot open the port"
         return None
     answers = {one["guid"]: one for one in listed[:1] if one["state"] == "master"}
-    lids = {one["lid"] for one in listed + known if one["lid"] and one["guid"] not in answers}
+    places = [(one["guid"], one["lid"]) for one in known] + [(one["guid"], one["lid"]) for one in listed]
+    lids = {lid for guid, lid in places if lid and guid not in answers}
     for lid in sorted(lids):
         answer = manager_at(record["device"], record["port"], lid)
         if answer:
@@ -109,7 +142,7 @@ def _ask_managers(record: Record, known: List[Record]) -> Optional[List[Record]]
     return list(answers.values())
 
 
-def _scan(record: Record, timeout: float, not_before: float = 0.0) -> Optional[Scan]:
+def _scan(record: Survey, timeout: float, not_before: float = 0.0) -> Optional[Scan]:
     time.sleep(max(0.0, not_before - time.monotonic()))
     started = time.monotonic()
     # A site's thresholds would hide a count that is still low.
@@ -125,8 +158,8 @@ def _scan(record: Record, timeout: float, not_before: float = 0.0) -> Optional[S
     return Scan(started, parse_errors(answer.out), int(summary.group(1)), silent)
 
 
-def parse_errors(text: str) -> List[Record]:
-    rows = []
+def parse_errors(text: str) -> List[Row]:
+    rows: List[Row] = []
     for guid, port, rest in ERROR_ROW.findall(text):
         counters = {name: int(value) for name, value in re.findall(r"\[(\w+) == (\d+)", rest) if name in SYSFS_NAMES}
         if counters:

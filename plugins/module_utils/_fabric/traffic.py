@@ -11,12 +11,48 @@ import signal
 import subprocess
 import tempfile
 import time
-from typing import Any, Dict, List, Optional, Tuple
+from typing import List, Optional, Tuple
 
 from .._system.commands import run, search_path, which
 from .._system.host import Host
+from .._typing import TypedDict
 
-Record = Dict[str, Any]
+Place = Tuple[str, int]
+
+
+class Job(TypedDict, total=False):
+    """A ping has `source` and `mtu`, and any other test a `tcp_port`. A server has no `address`."""
+
+    id: int
+    test: str
+    ports: List[Place]
+    address: str
+    source: Optional[str]
+    mtu: int
+    tcp_port: int
+
+
+class Result(TypedDict, total=False):
+    """Of a client, or of the start of a server, which has no `outcome` once it listens."""
+
+    id: int
+    outcome: Optional[str]
+    detail: str
+    fault: Optional[str]
+    counted: bool
+    gbps: Optional[float]
+    tcp_port: int
+    address: Optional[str]
+    folder: str
+    pid: int
+    birth: Optional[str]
+
+
+class Moved(TypedDict):
+    sent: int
+    received: int
+    unit: str
+
 
 PROGRAMS = {"ping": "ping", "pingpong": "ibv_ud_pingpong", "bandwidth": "ib_write_bw"}
 PINGS, EXCHANGES, MESSAGE_BYTES, BANDWIDTH_SECONDS = 5, 200, 1024, 2
@@ -48,7 +84,7 @@ def roce_address(host: Host, device: str, port: int) -> Tuple[Optional[int], Opt
     return 0, None
 
 
-def counters(host: Host, ports: List[List[Any]]) -> Optional[Record]:
+def counters(host: Host, ports: List[Place]) -> Optional[Moved]:
     """What the ports have `sent` and `received`, in `unit`. None if a counter is missing or stuck at its maximum."""
     sources = (
         ("counters_ext/port_xmit_data", "counters_ext/port_rcv_data", 4, "bytes"),
@@ -74,13 +110,28 @@ def _lacks(test: str, user: str) -> Optional[str]:
     return None
 
 
-def _command(host: Host, job: Record, user: str, seconds: float) -> List[str]:
+def _command(host: Host, job: Job, user: str, seconds: float) -> List[str]:
     """runuser goes through PAM, so the program gets the locked memory that a login of the user gets."""
     argv = ["timeout", "-s", "KILL", str(seconds)] + (["runuser", "-u", user, "--"] if os.geteuid() == 0 else [])
     argv.append(which(PROGRAMS[job["test"]]) or "")
     if job["test"] == "ping":
         size = str(job["mtu"] - IP_AND_ICMP_HEADERS)
-        return [*argv, "-n", "-c", str(PINGS), "-i", "0.2", "-W", "2", "-M", "do", "-s", size, "-I", job["source"]]
+        return [
+            *argv,
+            "-n",
+            "-c",
+            str(PINGS),
+            "-i",
+            "0.2",
+            "-W",
+            "2",
+            "-M",
+            "do",
+            "-s",
+            size,
+            "-I",
+            job["source"] or "",
+        ]
     device, port = job["ports"][0]
     index = roce_address(host, device, port)[0]
     argv += ["-d", device, "-i", str(port), "-p", str(job["tcp_port"])]
@@ -107,9 +158,10 @@ def _birth(host: Host, pid: int) -> Optional[str]:
     return fields[19] if fields else None
 
 
-def serve(host: Host, jobs: List[Record], user: str, timeout: float, lifetime: float) -> List[Record]:
+def serve(host: Host, jobs: List[Job], user: str, timeout: float, lifetime: float) -> List[Result]:
     """Start a server for each job and wait until it listens. It ends by itself after `lifetime`."""
-    servers, processes = [], []
+    servers: List[Result] = []
+    processes = []
     tcp_port = 0
     for job in jobs:
         lacking = _lacks(job["test"], user)
@@ -122,7 +174,7 @@ def serve(host: Host, jobs: List[Record], user: str, timeout: float, lifetime: f
         folder = tempfile.mkdtemp(prefix=FOLDER_PREFIX)
         with open(folder + "/log", "wb") as log:
             process = subprocess.Popen(
-                _command(host, dict(job, tcp_port=tcp_port), user, lifetime),
+                _command(host, {**job, "tcp_port": tcp_port}, user, lifetime),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
@@ -130,8 +182,8 @@ def serve(host: Host, jobs: List[Record], user: str, timeout: float, lifetime: f
                 env={"PATH": search_path(), "LC_ALL": "C"},
                 start_new_session=True,
             )
-        server = {"id": job["id"], "outcome": None, "tcp_port": tcp_port, "folder": folder, "pid": process.pid}
-        server.update(birth=_birth(host, process.pid), address=roce_address(host, *job["ports"][0])[1])
+        server: Result = {"id": job["id"], "outcome": None, "tcp_port": tcp_port, "folder": folder, "pid": process.pid}
+        server["birth"], server["address"] = _birth(host, process.pid), roce_address(host, *job["ports"][0])[1]
         servers.append(server)
         processes.append((server, process))
     deadline = time.monotonic() + timeout
@@ -140,13 +192,13 @@ def serve(host: Host, jobs: List[Record], user: str, timeout: float, lifetime: f
             time.sleep(0.1)
         if not _listens(host, server["tcp_port"]):
             words = _last_words(host.read(server["folder"] + "/log") or "") or "it said nothing"
-            server.update(outcome="failed", detail="the server did not start: " + words)
+            server["outcome"], server["detail"] = "failed", "the server did not start: " + words
     return servers
 
 
-def stop(host: Host, servers: List[Record]) -> List[Record]:
+def stop(host: Host, servers: List[Result]) -> List[Result]:
     """End the servers that still wait, and return the complaints of those that had trouble of their own."""
-    complaints = []
+    complaints: List[Result] = []
     for server in servers:
         if not os.path.basename(server.get("folder") or "").startswith(FOLDER_PREFIX):
             continue
@@ -160,7 +212,7 @@ def stop(host: Host, servers: List[Record]) -> List[Record]:
     return complaints
 
 
-def send(host: Host, job: Record, user: str, timeout: float) -> Record:
+def send(host: Host, job: Job, user: str, timeout: float) -> Result:
     lacking = _lacks(job["test"], user)
     if lacking:
         return {"id": job["id"], "outcome": "not-run", "fault": "client", "detail": lacking}
@@ -171,37 +223,37 @@ def send(host: Host, job: Record, user: str, timeout: float) -> Record:
     after = counters(host, job["ports"])
     result = judge(job, done.rc, done.out + done.err, timeout)
     if before and after and all(after[way] >= before[way] for way in ("sent", "received")):
-        moved = {way: after[way] - before[way] for way in ("sent", "received")}
-        result.update(confirm(job, result, dict(moved, unit=after["unit"])))
+        sent, received = after["sent"] - before["sent"], after["received"] - before["received"]
+        result.update(confirm(job, result, {"sent": sent, "received": received, "unit": after["unit"]}))
     return result
 
 
-def judge(job: Record, status: int, output: str, timeout: float) -> Record:
+def judge(job: Job, status: int, output: str, timeout: float) -> Result:
     """Success is the program's own result line, never its exit status alone."""
-    result = {"id": job["id"], "outcome": "failed"}
+    result: Result = {"id": job["id"], "outcome": "failed"}
     if job["test"] == "ping":
         found = re.search(r"(\d+) packets transmitted, (\d+) received", output)
         # The first packet may be lost while the neighbour is resolved.
         if found and int(found.group(2)) >= PINGS - 1:
-            return dict(result, outcome="passed")
+            return {**result, "outcome": "passed"}
         if found:
             text = f"{found.group(2)} of {found.group(1)} pings of {job['mtu']} bytes came back"
-            return dict(result, detail=text)
+            return {**result, "detail": text}
     elif job["test"] == "pingpong":
         if status == 0 and re.search(r"^\d+ iters in ", output, re.M):
-            return dict(result, outcome="passed")
+            return {**result, "outcome": "passed"}
     else:
         found = re.search(r"^\s*\d+\s+[1-9]\d*\s+[\d.]+\s+([\d.]+)\s+[\d.]+\s*$", output, re.M)
         if status == 0 and found:
             # perftest prints 0.00 for writes that did complete when it cannot time the processor's clock.
-            return dict(result, outcome="passed", gbps=float(found.group(1)) or None)
+            return {**result, "outcome": "passed", "gbps": float(found.group(1)) or None}
     if status in KILLED:
-        return dict(result, detail=f"it hung, and was stopped after {timeout:g} s")
+        return {**result, "detail": f"it hung, and was stopped after {timeout:g} s"}
     detail = _last_words(output) or f"it ended with status {status} and no result"
-    return dict(result, detail=detail, fault="client" if OWN_FAULT.search(output) else None)
+    return {**result, "detail": detail, "fault": "client" if OWN_FAULT.search(output) else None}
 
 
-def confirm(job: Record, result: Record, moved: Record) -> Record:
+def confirm(job: Job, result: Result, moved: Moved) -> Result:
     """Whether the port counted at least what the test must have sent and received."""
     text = f"the port sent {moved['sent']} and received {moved['received']} {moved['unit']}"
     if result["outcome"] != "passed":

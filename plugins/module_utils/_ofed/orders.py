@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What the role's planner hands to the host."""
+"""What the role's planner passes on to the host."""
 
 from typing import List, Optional
 
@@ -9,8 +9,8 @@ from .._typing import Literal, TypedDict
 Kind = Literal["install", "extend", "clean"]
 
 
-class Choices(TypedDict, total=False):
-    """The variables ofed_* of these names. `identity` and `selection` are as in `_stack/state.py`."""
+class Orders(TypedDict, total=False):
+    """Most are the variables ofed_* of these names. `identity` and `selection` are as in `_stack/state.py`."""
 
     checksum: Optional[str]
     repository: Optional[str]
@@ -31,9 +31,6 @@ class Choices(TypedDict, total=False):
     guard_timeout: int
     identity: str
     selection: Optional[str]
-
-
-class Orders(Choices, total=False):
     stack: str
     change: Kind
     serial: Optional[str]  # That of the last change which the plan saw.

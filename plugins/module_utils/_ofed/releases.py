@@ -2,12 +2,13 @@
 """What a vendor release is made for and what it has dropped. The planner asks by file name, the host by content."""
 
 import re
-from typing import Dict, Iterable, List, Optional, Tuple
+from typing import Iterable, List, Optional, Tuple, cast
 
 from .._facts.types import Adapter
 from .._pkg.control import order
 from .._system.errors import Objection
 from .._system.release import System
+from .._typing import TypedDict
 
 TITLES = {"inbox": "the inbox stack", "mlnx_ofed": "MLNX_OFED", "doca": "DOCA-OFED", "ofed": "OFED"}
 ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}
@@ -52,11 +53,19 @@ def title(stack: Optional[str], version: Optional[str] = None) -> str:
     return name + " " + version if version and stack != "inbox" else name
 
 
-def from_file_name(stack: str, name: str) -> Dict[str, Optional[str]]:
-    """`version`, `driver`, `label` and `architecture`, as far as the vendor's file name gives them."""
+class Named(TypedDict, total=False):
+    """As far as the vendor's file name tells."""
+
+    version: Optional[str]
+    driver: Optional[str]
+    label: Optional[str]
+    architecture: Optional[str]
+
+
+def from_file_name(stack: str, name: str) -> Named:
     match = re.match(FILE_NAMES[stack], name)
     found = match.groupdict() if match else {}
-    return {key: found.get(key) for key in ("version", "driver", "label", "architecture")}
+    return cast(Named, {key: found.get(key) for key in Named.__annotations__})
 
 
 def driver_release(stack: str, version: Optional[str]) -> Optional[Tuple[int, ...]]:

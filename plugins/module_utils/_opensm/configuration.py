@@ -6,13 +6,14 @@ import re
 import time
 from typing import Any, List, Mapping, Optional
 
+from .._subnet import partition_file
 from .._system.commands import run
 from .._system.errors import Failure
 from .._system.files import Change, Diff, diff, remove
 from .._system.host import Host
 from .._system.state import Stored, state_path
 from .._system.transaction import Journal, back_up, change_files
-from . import conf, partition_file
+from . import conf
 from .installation import MARK, PROGRAM, STATE
 from .types import ManagerFile, State
 

@@ -2,6 +2,7 @@
 """How every module runs: under the host's lock if it changes anything, and with no traceback for the user."""
 
 import contextlib
+import os
 import signal
 import traceback
 from typing import TYPE_CHECKING, Callable, Iterator
@@ -25,6 +26,7 @@ class Unlogged:
 def changing(patience: float = 3600) -> Iterator[None]:
     """When the controller dies or the connection goes down with a link, the change still reaches its end."""
     signal.signal(signal.SIGHUP, lambda number, frame: None)
+    os.umask(0o022)
     with host_lock(patience):
         yield
 

@@ -50,6 +50,9 @@ class Stored(Generic[T]):
             found = json.loads(text)
         except (ValueError, RecursionError):
             found = None
+        return self.upgrade(found)
+
+    def upgrade(self, found: Any) -> T:
         if not isinstance(found, dict) or not isinstance(found.get("format"), int) or found["format"] < 1:
             raise self._damaged("it is not the JSON that the collection writes")
         if found["format"] > self.format:

@@ -3,47 +3,146 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from . import roles
-from .context import Record
+from ...module_utils._system.errors import Failure, explain
+from ...module_utils._typing import Reply
+from . import fleet, interpreter, planning, roles
+from .cycle import Cycle, Stage
 from .render import compile_templates
-from .store import Store
-from .variables import plain
+from .store import CHANGED, FAILURE, INFERRED, LOOK, OBSERVATION, OBSERVED, RESET, SETTINGS, Look, Store
+from .variables import plain, read_settings
+
+if TYPE_CHECKING:
+    from ...module_utils._facts.observation import Observation, Wish
 
 roles.planners()
 compile_templates()
+DISCOVERED = "discovered_interpreter_python"
+
+
+class Failed(Failure):
+    """Ends the task with this result."""
+
+    def __init__(self, result: Reply) -> None:
+        self.result = result
 
 
 class CycleAction(ActionBase):
     _supports_check_mode = True
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Record:
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Reply:
         super().run(tmp, task_vars)
-        variables = task_vars or {}
-        result = self.act(str(variables["inventory_hostname"]), variables, Store.of_this_run())
-        return {"changed": False, **result}
+        self.variables, self.store = task_vars or {}, Store.of_this_run()
+        self.host, self.cycle = plain(self.variables["inventory_hostname"]), Cycle(self.store, self._task.check_mode)
+        self.result: dict[str, object] = {"changed": False}
+        try:
+            outcome = self.act()
+        except Failed as failed:
+            outcome = {**failed.result, "failed": True}
+        except (Failure, OSError) as error:
+            outcome = {"failed": True, "msg": explain(error)}
+        return {**self.result, **outcome}
 
-    def act(self, host: str, variables: dict[str, Any], store: Store) -> Record:
+    def act(self) -> Reply:
         raise NotImplementedError
 
-    def tagged(self, variables: Mapping[str, Any]) -> list[str]:
+    def module(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
+        try:
+            result = self._execute_module(f"ibstack.infiniband.{name}", dict(arguments), task_vars=self.variables)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        result.pop("invocation", None)
+        return result
+
+    def tagged(self) -> list[str]:
         """The roles of site.yml that the run's tags leave."""
-        run_tags = set(variables["ansible_run_tags"])
+        run_tags = set(self.variables["ansible_run_tags"])
         # A tag that the user put on the import of our playbook is on every role.
         if run_tags & set(self._task.tags) - {"always"}:
             run_tags.add("all")
-        return roles.selected_by_tags(run_tags, variables["ansible_skip_tags"])
+        return roles.selected_by_tags(run_tags, self.variables["ansible_skip_tags"])
 
-    def selected(self, variables: Mapping[str, Any]) -> list[str]:
+    def selected(self) -> list[str]:
         """The task's `roles`, in order. `site` stands for those of site.yml that the run's tags leave."""
         names = plain(self._task.args.get("roles"))
         if names == ["site"]:
-            names = self.tagged(variables)
+            names = self.tagged()
         elif not isinstance(names, list) or not set(names) <= set(roles.planners()):
             raise AnsibleActionFail(f"roles is {names!r}. List some of {', '.join(roles.planners())}.")
         return roles.in_order(names)
+
+    def with_later(self, role: str) -> list[str]:
+        """In site.yml a look after one role also serves the roles that follow it in the play."""
+        work = self.cycle.work(self.host, roles.planners()[role].play) if "__ib_site" in self.variables else []
+        return work[work.index(role) :] if role in work else [role]
+
+    def share(self, selected: Sequence[str]) -> None:
+        play = fleet.SITE if "__ib_site" in self.variables else self._task.get_play()._uuid
+        if refusal := fleet.share(self.store, selected, play, self.variables, self.cycle.check_mode):
+            raise Failure(refusal)
+
+    def plan(self, selected: Sequence[str], stage: Stage) -> None:
+        self.share(selected)
+        if refusal := self.cycle.plan(self.host, selected, stage):
+            raise Failure(refusal)
+
+    def observe(self, selected: Sequence[str], reuse: bool) -> bool:
+        """Check the host's variables, and read the host once for all roles. False if it was not contacted."""
+        store, host = self.store, self.host
+        reading = read_settings(host, self.variables, self.variables["groups"], self._templar.template, selected)
+        if reading != (store.find(SETTINGS, host) or store.find(INFERRED, host)):
+            store.stamp(RESET)
+        store.save(SETTINGS, host, reading)
+        if roles.refusals_for(selected, reading["refusals"]):
+            return False
+        wish = json.loads(json.dumps(planning.wish(reading["settings"], selected, list(reading["refusals"]))))
+        last = store.find(LOOK, host)
+        if last and reuse and self._still_holds(last, wish):
+            return False
+        taken = time.monotonic()
+        try:
+            result = self._read_host(wish)
+        except AnsibleConnectionFailure as error:
+            store.fail(host, "unreachable", str(error))
+            raise
+        if "observation" not in result:
+            store.fail(host, "unreadable", str(result.get("msg")))
+            raise Failed(result)
+        seen: Observation = json.loads(result.pop("observation"))
+        seen["probes"] = (store.load(OBSERVATION, host)["probes"] if last else {}) | seen["probes"]
+        store.save(OBSERVATION, host, seen)
+        store.save(LOOK, host, Look(taken=taken, wish=wish))
+        store.drop(FAILURE, host)
+        store.stamp(OBSERVED)
+        self.result.update({key: value for key, value in result.items() if key != "changed"})
+        return True
+
+    def _still_holds(self, last: Look, wish: Wish) -> bool:
+        """A change on any host counts: a subnet manager that starts there brings up the ports here."""
+        old = last["wish"]
+        return (
+            not self.store.since(CHANGED, last["taken"])
+            and all(set(wish[kind]) <= set(old[kind]) for kind in ("packages", "files", "units"))
+            and all(old["probes"].get(role) == options for role, options in wish["probes"].items())
+        )
+
+    def _read_host(self, wish: Wish) -> dict[str, Any]:
+        result = self.module("_ib_observe", {"request": wish})
+        if "observation" in result or not interpreter.may_be_at_fault(result):
+            return result
+        found = interpreter.usable(self._low_level_execute_command(interpreter.SEARCH)["stdout"])
+        configured = self._templar.template(self.variables.get("ansible_python_interpreter", "auto"))
+        if found == configured:
+            return result
+        if found is None or not configured.startswith("auto"):
+            return {"msg": interpreter.advice(self.host, configured, found)}
+        # On RHEL 7, Ansible's own discovery takes Python 2 even where there is a Python 3.
+        self.variables["ansible_facts"] = {**self.variables.get("ansible_facts", {}), DISCOVERED: found}
+        return {**self.module("_ib_observe", {"request": wish}), "ansible_facts": {DISCOVERED: found}}

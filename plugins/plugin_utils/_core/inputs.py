@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import refusals, values
+from .published import Common
 from .roles import DEFAULTS, GROUPS
-from .values import Invalid, Parser
+from .values import Invalid, Parser, T
 
 
 class Inputs:
@@ -51,7 +52,7 @@ class Inputs:
                 self.refuse(variable, refusals.HIDDEN, error.reason, error.remedy)
         return copy.deepcopy(DEFAULTS.get(variable))
 
-    def get(self, variable: str, parser: Parser[Any], secret: bool = False) -> Any:
+    def get(self, variable: str, parser: Parser[T], secret: bool = False) -> T | Any:
         """The parsed value. A blank one means the default, and after a refusal the default stands in.
 
         With no default, a variable that is not set gives None and the parser is not asked.
@@ -65,7 +66,7 @@ class Inputs:
         default = copy.deepcopy(DEFAULTS.get(variable))
         return None if values.is_blank(default) else parser(default)
 
-    def check(self, label: str, value: Any, parser: Parser[Any], secret: bool = False) -> Any:
+    def check(self, label: str, value: Any, parser: Parser[T], secret: bool = False) -> T | Any:
         """Parse a part of a variable, such as `ipoib_interfaces[0].mtu`. None after a refusal."""
         try:
             return parser(value)
@@ -77,8 +78,7 @@ class Inputs:
         self.refusals.append(refusals.sentence(variable, value, reason, remedy))
 
     @functools.cached_property
-    def common(self) -> dict[str, Any]:
-        """What all roles share; a plan finds it in `settings["ib_common"]`."""
+    def common(self) -> Common:
         return {
             "activate": self.get("ib_activate", values.boolean),
             "reboot": self.get("ib_reboot", values.boolean),

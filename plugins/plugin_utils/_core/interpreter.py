@@ -26,9 +26,8 @@ def oldest(core: str = core_version) -> tuple[int, int]:
 
 
 def may_be_at_fault(result: Mapping[str, Any]) -> bool:
-    """Only a module that never started has `module_stderr`."""
     words = " ".join(str(result.get(key, "")) for key in ("module_stdout", "module_stderr", "msg"))
-    return bool(_SYMPTOM.search(words)) and not str(result.get("msg", "")).startswith("Could not read the host")
+    return bool(_SYMPTOM.search(words)) and not result.get("explained")
 
 
 def usable(search_output: str, core: str = core_version) -> str | None:

@@ -5,30 +5,33 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from . import refusals, roles
-from .context import Context, Record, Request
+from .context import Context
+from .published import Everything, Settings
+from .steps import Plan
+
+if TYPE_CHECKING:
+    from ...module_utils._facts.observation import Observation, Wish
+    from ...module_utils._system.release import System
 
 
-def merged_request(settings: Record, selected: Sequence[str], skip: Sequence[str] = ()) -> Record:
+def wish(settings: Everything, selected: Sequence[str], skip: Sequence[str] = ()) -> Wish:
     """Packages, files and units for every role but those in `skip`; probes, which cost more, for the selected."""
-    requests: dict[str, Request] = {
-        role: planner.request(settings)
-        for role, planner in roles.planners().items()
-        if role in settings and role not in skip and hasattr(planner, "request")
+    asked = {
+        name: role.request(settings) for name, role in roles.planners().items() if name in settings and name not in skip
     }
-    merged: Record = {
-        kind: sorted({item for request in requests.values() for item in getattr(request, kind)})
-        for kind in ("packages", "files", "units")
+    return {
+        "packages": sorted({name for each in asked.values() for name in each.packages}),
+        "files": sorted({path for each in asked.values() for path in each.files}),
+        "units": sorted({name for each in asked.values() for name in each.units}),
+        "probes": {role: each.probe for role, each in asked.items() if role in selected and each.probe is not None},
+        "management_address": settings["ib_common"]["management_address"],
     }
-    merged["probes"] = {
-        role: request.probe for role, request in requests.items() if role in selected and request.probe is not None
-    }
-    merged["management_address"] = settings["ib_common"]["management_address"]
-    return merged
 
 
-def unfit(system: Record) -> list[str]:
+def unfit(system: System) -> list[str]:
     """Why no role may change this host."""
     if system["family"] is None:
         reason = "it is not a supported system"
@@ -45,30 +48,29 @@ class HostPlanner:
     """Plans one host, role by role. `plans` keeps the latest of each."""
 
     host: str
-    settings: Record
-    observation: Record
-    share: Record = field(default_factory=dict)
-    plans: dict[str, Record] = field(default_factory=dict)
+    settings: Settings
+    observation: Observation
+    share: dict[str, object] = field(default_factory=dict)
+    plans: dict[str, Plan] = field(default_factory=dict)
     check_mode: bool = False
 
     def plan(self, role: str, final: bool) -> list[str]:
         """Returns the refusals."""
+        seen = self.observation
         context = Context(
-            self.host,
-            self.settings,
-            probe=self.observation["probes"].get(role),
-            share=self.share.get(role),
-            plans=self.plans,
-            check_mode=self.check_mode,
-            final=final,
-            **{key: self.observation[key] for key in ("facts", "system", "packages", "files", "units")},
-        )
-        plan = roles.planners()[role].plan(context)
-        self.plans[role] = {"steps": [], "notices": [], "reboot": [], **(plan or {})}
+            self.host, self.settings, seen["facts"], seen["system"], seen["packages"], seen["files"], seen["units"],
+            seen["probes"].get(role), self.share.get(role) or {}, self.plans, self.check_mode, final,
+        )  # fmt: skip
+        plan = roles.planners()[role].plan(context) or Plan()
+        self.plans[role] = {"steps": [], "notices": [], "reboot": [], **plan}
         return context.refusals
 
+    def uses(self, role: str) -> bool:
+        return roles.planners()[role].used(self.settings.get(role))
+
     def waits_for_earlier(self, role: str) -> bool:
-        earlier = roles.SITE[: roles.SITE.index(role)] if role in roles.SITE else ()
+        site = roles.site()
+        earlier = site[: site.index(role)] if role in site else ()
         return any(self.plans[other]["steps"] for other in earlier if other in self.plans)
 
     def preflight(self, selected: Sequence[str]) -> tuple[list[str], list[str]]:

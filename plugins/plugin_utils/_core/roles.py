@@ -10,25 +10,15 @@ import functools
 import importlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import yaml
 
+from ...module_utils._registry import ROLES
+from .context import Role
+
 COLLECTION = Path(__file__).resolve().parents[3]
 GROUPS = ("ib_nodes", "ib_subnet_managers", "ib_ufm", "ib_xeon_phi")
-SITE = ("ofed", "mpss", "rdma_tuning", "opensm", "ipoib", "ufm", "lnet", "ib_health")
-# A role stops for bad input to the roles whose settings it reads, and for no other's.
-READS = {
-    "ofed": ("ipoib",),
-    "mpss": ("ofed",),
-    "opensm": ("ufm",),
-    "ipoib": ("opensm",),
-    "ufm": ("ipoib", "opensm"),
-    "lnet": ("ipoib",),
-    "ib_health": ("ipoib", "opensm", "ufm"),
-}
-READ_ONLY = ("ib_health",)
 
 
 def _defaults() -> dict[str, Any]:
@@ -43,11 +33,18 @@ DEFAULTS = _defaults()
 
 
 @functools.cache
-def planners() -> dict[str, ModuleType]:
-    """Role to planner module, in the order of site.yml. A call, since the planners import this package."""
-    names = sorted(file.parent.name[1:] for file in COLLECTION.glob("plugins/plugin_utils/_*/planner.py"))
-    ordered = [role for role in SITE if role in names] + [role for role in names if role not in SITE]
-    return {role: importlib.import_module(f".._{role}.planner", __package__) for role in ordered}
+def planners() -> dict[str, Role[Any, Any, Any, Any, Any]]:
+    """In the order of the registry. A call, since the planners import this package."""
+    return {role: importlib.import_module(f".._{role}.planner", __package__).ROLE for role in ROLES}
+
+
+def site() -> list[str]:
+    return [name for name, role in planners().items() if role.play]
+
+
+def changing(names: Iterable[str]) -> list[str]:
+    """Without those that only look."""
+    return [role for role in names if planners()[role].play != "health"]
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -57,7 +54,7 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 def with_inputs(names: Iterable[str]) -> set[str]:
     """These roles and those whose settings they read."""
-    return {"ib_common"}.union(*({role, *READS.get(role, ())} for role in names))
+    return {"ib_common"}.union(*({role, *planners()[role].reads} for role in names))
 
 
 def refusals_for(names: Iterable[str], by_role: Mapping[str, list[str]]) -> list[str]:
@@ -69,4 +66,4 @@ def refusals_for(names: Iterable[str], by_role: Mapping[str, list[str]]) -> list
 def selected_by_tags(run_tags: Iterable[str], skip_tags: Iterable[str]) -> list[str]:
     """The roles of site.yml that --tags and --skip-tags leave. A role's tag is its name."""
     run, skip = set(run_tags), set(skip_tags)
-    return [role for role in SITE if run & {"all", "tagged", role} and not skip & {"all", "tagged", role}]
+    return [role for role in site() if run & {"all", "tagged", role} and not skip & {"all", "tagged", role}]

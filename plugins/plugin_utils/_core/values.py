@@ -4,9 +4,12 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
+
+from ...module_utils._system.errors import Failure
 
 T = TypeVar("T")
 Parser = Callable[[Any], T]
@@ -15,7 +18,7 @@ _TRUE = ("true", "yes", "on", "y", "t", "1")
 _FALSE = ("false", "no", "off", "n", "f", "0")
 
 
-class Invalid(ValueError):
+class Invalid(Failure, ValueError):
     """`reason` says what is wrong with the value, and `remedy` what to write instead."""
 
     def __init__(self, reason: str, remedy: str) -> None:
@@ -115,6 +118,11 @@ def path(value: Any) -> str:
     if not line.startswith("/"):
         raise Invalid("it is not an absolute path", "Start it with /")
     return line
+
+
+def place(value: Any) -> str:
+    """A path on the controller. A relative one starts where ansible-playbook was started."""
+    return os.path.abspath(os.path.expanduser(text(value)))
 
 
 def checksum(value: Any) -> str:

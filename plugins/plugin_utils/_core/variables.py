@@ -4,16 +4,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from ansible.errors import AnsibleError
 
 from . import roles
-from .context import Record
 from .inputs import Inputs
+from .published import Everything
 from .values import Invalid, closest
 
 _PREFIXES = tuple(sorted({variable.partition("_")[0] + "_" for variable in roles.DEFAULTS}))
+
+
+class Reading(TypedDict):
+    """One host's variables, and what is wrong with them by role."""
+
+    settings: Everything
+    refusals: dict[str, list[str]]
 
 
 def plain(value: Any) -> Any:
@@ -46,8 +53,8 @@ def read_settings(
     inventory: Mapping[str, Sequence[str]],
     expand: Callable[[Any], Any],
     wanted: Iterable[str],
-) -> Record:
-    """`settings` and `refusals`, each by role, for the roles of site.yml and the `wanted` ones."""
+) -> Reading:
+    """For the roles of site.yml and the `wanted` ones."""
 
     def resolve(variable: str) -> Any:
         try:
@@ -62,18 +69,21 @@ def read_settings(
 
 def infer_settings(
     host: str, hostvars: Mapping[str, Any], inventory: Mapping[str, Sequence[str]], wanted: Iterable[str] = ()
-) -> Record:
+) -> Reading:
     """The same for a host that is not in the run, or not yet. Values from `hostvars` come expanded."""
     return read_settings(host, hostvars[host], inventory, lambda value: value, wanted)
 
 
-def settings_of(inputs: Inputs, wanted: Iterable[str] = ()) -> Record:
-    settings = {"ib_common": inputs.common}
+def settings_of(inputs: Inputs, wanted: Iterable[str] = ()) -> Reading:
+    settings: dict[str, object] = {"ib_common": inputs.common}
     refusals = {"ib_common": inputs.refusals}
-    for role in roles.in_order([*roles.SITE, *wanted]):
+    for role in roles.in_order([*roles.site(), *wanted]):
         inputs.refusals = refusals[role] = []
         settings[role] = roles.planners()[role].settings(inputs)
-    return {"settings": settings, "refusals": {role: lines for role, lines in refusals.items() if lines}}
+    return {
+        "settings": cast(Everything, settings),
+        "refusals": {role: lines for role, lines in refusals.items() if lines},
+    }
 
 
 def misspelt(names: Iterable[str]) -> list[str]:

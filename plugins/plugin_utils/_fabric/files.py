@@ -10,8 +10,9 @@ import os
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
+from ...module_utils._system.state import StateError, Stored
 from . import model, parse
 from .model import Fabric, FabricError
 
@@ -22,17 +23,27 @@ _MAX_JSON = 4 * parse.MAX_BYTES
 _END_KEYS = {"type", "guid", "port", "description"}
 
 
-def read(path: Path) -> dict[str, Any]:
-    """`fabric`, `time`, and `kind`, which is None for ibnetdiscover's own text. The file may be gzipped."""
+class Saved(TypedDict):
+    """What a snapshot and a report have in common. `kind` is None for ibnetdiscover's own text."""
+
+    kind: str | None
+    time: str | None
+    fabric: Fabric
+
+
+def read(path: Path) -> Saved:
+    """The file may be gzipped."""
     try:
         text = _text(path)
         if not text.lstrip().startswith("{"):
             return {"kind": None, "time": None, "fabric": parse.parse(text)}
-        return _stored(json.loads(text))
+        return _stored(path, json.loads(text))
     except OSError as error:
         raise FabricError(f"{path} cannot be read: {error.strerror or error}. Give a file on the controller.") from None
     except (EOFError, zlib.error, json.JSONDecodeError) as error:
         raise FabricError(f"{path} is cut short or damaged: {error}. Copy or save it again.") from None
+    except StateError as error:
+        raise FabricError(str(error)) from None
     except FabricError as error:
         raise FabricError(f"{path}: {error}") from None
 
@@ -50,29 +61,28 @@ def _text(path: Path) -> str:
     return data.decode("utf-16" if wide else "utf-8-sig", "replace")
 
 
-def _stored(document: dict[str, Any]) -> dict[str, Any]:
+def _stored(path: Path, document: dict[str, Any]) -> Saved:
     if document.get("kind") not in (SNAPSHOT, REPORT):
         raise FabricError("This JSON is no snapshot or report of this collection. Give one, or ibnetdiscover output.")
-    if document.get("format") != FORMAT:
-        raise FabricError(
-            f"It has format {document.get('format')!r}, and this version reads format {FORMAT}. "
-            "Use the version of the collection that wrote it, or save a new one."
-        )
+    document = Stored(str(path), dict).upgrade(document)
     return {"kind": document["kind"], "time": document.get("time"), "fabric": checked(document.get("fabric"))}
 
 
 def checked(fabric: Any) -> Fabric:
     """A fabric that came back from a file or a template."""
-    sections = (*model.SECTIONS.values(), "undescribed", "links", "notes")
+    sections = (*model.NODE_SECTIONS, "links", "notes")
     if not (
         isinstance(fabric, Mapping)
         and fabric.get("format") == model.FORMAT
         and all(isinstance(fabric.get(section), list) for section in sections)
         and all(isinstance(link, Mapping) and _has_ends(link) for link in fabric["links"])
-        and all(isinstance(node, Mapping) and "guid" in node and "description" in node for node in model.nodes(fabric))
+        and all(
+            isinstance(node, Mapping) and "guid" in node and "description" in node
+            for node in model.nodes(cast(Fabric, fabric))
+        )
     ):
         raise FabricError("This is no fabric. Pass the output of ibnetdiscover through ibstack.infiniband.ib_fabric.")
-    return dict(fabric)
+    return cast(Fabric, dict(fabric))
 
 
 def _has_ends(link: Mapping[str, Any]) -> bool:
@@ -81,14 +91,3 @@ def _has_ends(link: Mapping[str, Any]) -> bool:
 
 def snapshot_text(fabric: Fabric, time: str) -> str:
     return json.dumps({"format": FORMAT, "kind": SNAPSHOT, "time": time, "fabric": fabric}) + "\n"
-
-
-def write(path: Path, text: str) -> None:
-    """A reader, or an interrupted run, sees the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

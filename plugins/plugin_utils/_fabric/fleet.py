@@ -6,15 +6,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
+from ...module_utils._findings.finding import Finding
 from . import model
-from .finding import Finding
 from .model import Fabric, Link
 
-OK, FAILED, REFUSED, UNREACHABLE, LISTED = "ok", "failed", "refused", "unreachable", "listed"
+if TYPE_CHECKING:
+    from ...module_utils._fabric.survey import Errors
+    from ...module_utils._facts.types import Device, Facts, Interface
+    from ...module_utils._facts.types import Port as PortFacts
+    from ...module_utils._subnet.managers import Manager
+    from ...module_utils._system.release import System
+    from .files import Saved
+    from .traffic import Test
 
-Record = dict[str, Any]
+OK, FAILED, REFUSED, UNREACHABLE, LISTED = "ok", "failed", "refused", "unreachable", "listed"
 
 
 @dataclass
@@ -24,8 +31,8 @@ class Member:
     name: str
     status: str = OK
     reasons: list[str] = field(default_factory=list)
-    facts: Record | None = None
-    system: Record = field(default_factory=dict)
+    facts: Facts | None = None
+    system: System = field(default_factory=lambda: cast("System", {}))
     declared_stack: str | None = None
     management_address: str | None = None
     findings: list[Finding] = field(default_factory=list)
@@ -45,7 +52,7 @@ class Member:
         self.findings, self.pending, self.notices = [], [], []
 
     def ports(self) -> Iterator[Port]:
-        for device in (self.facts or {}).get("devices") or ():
+        for device in self.facts["devices"] if self.facts else ():
             for port in device["ports"]:
                 if port.get("kind") == "infiniband":
                     yield Port(self.name, device, port)
@@ -53,15 +60,15 @@ class Member:
     def cabled(self) -> list[Port]:
         return [port for port in self.ports() if port.port["physical_state"] == "LinkUp" and port.guid]
 
-    def interfaces(self) -> list[Record]:
-        return (self.facts or {}).get("interfaces") or []
+    def interfaces(self) -> list[Interface]:
+        return self.facts["interfaces"] if self.facts else []
 
     def stack(self) -> str | None:
         """The stack in memory, or failing that the one on disk."""
-        stack = (self.facts or {}).get("stack") or {}
-        for side in (stack.get("loaded"), stack.get("installed")):
+        stack = self.facts.get("stack") if self.facts else None
+        for side in (stack.get("loaded"), stack.get("installed")) if stack else ():
             if side and side["kind"]:
-                return " ".join(filter(None, [side["kind"], side["kind"] != "inbox" and side["version"]]))
+                return " ".join(filter(None, [side["kind"], side["version"] if side["kind"] != "inbox" else None]))
         return None
 
     def has(self, *ids: str) -> bool:
@@ -70,8 +77,8 @@ class Member:
 
 class Port(NamedTuple):
     host: str
-    device: Record
-    port: Record
+    device: Device
+    port: PortFacts
 
     @property
     def name(self) -> str:
@@ -89,18 +96,20 @@ class Subnet:
     name: str
     fabric: Fabric
     surveyor: str | None = None
-    managers: list[Record] | None = None
-    errors: Record | None = None
+    managers: list[Manager] | None = None
+    errors: Errors | None = None
     problems: dict[str, str] = field(default_factory=dict)
 
     @cached_property
-    def ports(self) -> dict[str, tuple[model.Node, Record]]:
+    def ports(self) -> dict[str, tuple[model.Node, model.NodePort]]:
         return model.port_guids(self.fabric)
 
     @cached_property
     def cables(self) -> dict[tuple[str, int], Link]:
         """By node GUID and port number, and for adapters by port GUID too: the tools use either."""
-        found = {(link[side]["guid"], link[side]["port"]): link for link in self.fabric["links"] for side in "ab"}
+        found = {
+            (link[side]["guid"], link[side]["port"]): link for link in self.fabric["links"] for side in model.SIDES
+        }
         for guid, (node, port) in self.ports.items():
             if (node["guid"], port["number"]) in found:
                 found.setdefault((guid, port["number"]), found[node["guid"], port["number"]])
@@ -116,9 +125,9 @@ class Fleet:
     # Host, port and why its survey failed.
     unsurveyed: list[tuple[str, str, str]] = field(default_factory=list)
     survey_wanted: bool = True
-    snapshot: Record | None = None
+    snapshot: Saved | None = None
     # One record for each test between two ports; see traffic.py. None if no test was asked for.
-    traffic: list[Record] | None = None
+    traffic: list[Test] | None = None
     # The intended managers that are not in this run, with what the inventory says of each.
     absent_managers: dict[str, Member] = field(default_factory=dict)
 
@@ -215,7 +224,7 @@ class Fleet:
         return self.members.get(name) or self.absent_managers.get(name) or Member(name, LISTED)
 
     def hosts_on(self, link: Link) -> list[str]:
-        return [self.owners[link[side]["guid"]] for side in "ab" if link[side]["guid"] in self.owners]
+        return [self.owners[link[side]["guid"]] for side in model.SIDES if link[side]["guid"] in self.owners]
 
 
 def short_name(name: str) -> str:

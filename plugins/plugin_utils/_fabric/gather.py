@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Build the fleet from a run's store or from saved files.
-
-Beside the core's, the store holds `fabric-options`, `fabric-surveys` and `traffic` for the run.
-"""
+"""Build the fleet from a run's store or from saved files."""
 
 from __future__ import annotations
 
@@ -10,14 +7,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._core import refusals
+from .._core import fleet as cluster
+from .._core import published, refusals
 from .._core.roles import GROUPS
-from .._core.store import Store
-from .._core.variables import infer_settings, plain
-from .._opensm import ports
+from .._core.store import FAILURE, OBSERVATION, PLANS, SETTINGS, Store
+from .._core.variables import plain
+from .._subnet import ports
 from . import files, survey
-from .fleet import FAILED, LISTED, REFUSED, UNREACHABLE, Fleet, Member, Record, Subnet
+from .fleet import FAILED, LISTED, REFUSED, UNREACHABLE, Fleet, Member, Subnet
 from .model import FabricError
+from .options import OPTIONS, Options
+from .traffic import TRAFFIC
 
 _STATUS = {"unreachable": UNREACHABLE, "refused": REFUSED}
 
@@ -29,14 +29,16 @@ def from_store(store: Store, variables: Mapping[str, Any]) -> Fleet:
     # One host's bad input stops all hosts before they are planned. That is not their failure.
     stopped = not remaining and any(member.status == REFUSED for member in members.values())
     for name, member in members.items():
-        if name not in remaining and not member.reasons and not (stopped and store.load("plans", name) is None):
+        if name not in remaining and not member.reasons and not (stopped and store.find(PLANS, name) is None):
             member.drop_out(FAILED, "a task failed, or the connection was lost")
-    fleet = Fleet(members, _members(variables, "ib_subnet_managers", "ib_ufm"), traffic=store.load("traffic"))
-    fleet.survey_wanted = bool((store.load("fabric-options") or {}).get("survey"))
+    fleet = Fleet(members, _members(variables, "ib_subnet_managers", "ib_ufm"), traffic=store.find(TRAFFIC))
+    options = store.find(OPTIONS)
+    fleet.survey_wanted = bool(options and options["survey"])
     for name in fleet.intended_managers if fleet.survey_wanted else ():
         if name not in members:
-            fleet.absent_managers[name] = _absent_manager(store, name, variables)
-    survey.add(fleet, store.load("fabric-surveys") or [])
+            fleet.absent_managers[name] = Member(name, LISTED)
+            _note_manager(fleet.absent_managers[name], cluster.settings(store, name, variables))
+    survey.add(fleet, store.find(survey.SURVEYS) or [])
     return fleet
 
 
@@ -45,38 +47,35 @@ def _members(variables: Mapping[str, Any], *groups: str) -> list[str]:
 
 
 def _member(store: Store, name: str) -> Member:
-    settings = (store.load("settings", name) or {}).get("settings", {})
-    observation, plans = store.load("observation", name) or {}, store.load("plans", name) or {}
+    reading, observation, plans = (
+        store.find(SETTINGS, name),
+        store.find(OBSERVATION, name),
+        store.find(PLANS, name) or {},
+    )
     health = plans.get("ib_health") or {}
     member = Member(
         name,
-        facts=observation.get("facts"),
-        system=observation.get("system") or {},
-        declared_stack=(settings.get("ofed") or {}).get("stack"),
-        management_address=(settings.get("ib_common") or {}).get("management_address"),
         findings=health.get("findings") or [],
         reboot=[reason for plan in plans.values() for reason in plan.get("reboot") or ()],
         notices=[(role, text) for role, plan in plans.items() for text in plan.get("notices") or ()],
         pending=[role for role, plan in plans.items() if plan.get("steps")],
         live=bool(health.get("checked")),
     )
-    _note_manager(member, settings)
+    if observation:
+        member.facts, member.system = observation["facts"], observation["system"]
+    if reading:
+        member.declared_stack = reading["settings"]["ofed"]["stack"]
+        member.management_address = reading["settings"]["ib_common"]["management_address"]
+        _note_manager(member, reading["settings"])
     if health.get("unchecked"):
         member.notices.append(("ib_health", f"not checked: {health['unchecked']}"))
-    failure = store.load("failure", name)
+    failure = store.find(FAILURE, name)
     if failure:
         member.drop_out(_STATUS.get(failure["kind"], FAILED), failure["message"].strip())
     return member
 
 
-def _absent_manager(store: Store, name: str, variables: Mapping[str, Any]) -> Member:
-    record = store.load("settings", name) or infer_settings(name, variables["hostvars"], variables["groups"])
-    member = Member(name, LISTED)
-    _note_manager(member, record["settings"])
-    return member
-
-
-def _note_manager(member: Member, settings: Record) -> None:
+def _note_manager(member: Member, settings: published.Everything) -> None:
     opensm = settings.get("opensm") or {}
     if not opensm.get("manager"):
         return
@@ -85,7 +84,7 @@ def _note_manager(member: Member, settings: Record) -> None:
     if member.facts:
         interfaces = [each["name"] for each in settings["ipoib"]["interfaces"]]
         chosen, _missing = ports.select(opensm["ports"], member.facts, interfaces=interfaces)
-        member.manager_ports = [port["guid"] for port in chosen]
+        member.manager_ports = [port["id"] for port in chosen]
 
 
 def from_files(paths: list[str], variables: Mapping[str, Any]) -> Fleet:
@@ -97,7 +96,7 @@ def from_files(paths: list[str], variables: Mapping[str, Any]) -> Fleet:
     return Fleet(members, subnets=[Subnet(Path(path).name, files.read(Path(path))["fabric"]) for path in paths])
 
 
-def snapshot(options: Record) -> Record | None:
+def snapshot(options: Options) -> files.Saved | None:
     """What to compare the cabling with. Nothing, when the cabling as it is now is to be saved."""
     if options["snapshot"] is None:
         return None

@@ -4,19 +4,71 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Final, Literal, TypedDict
+
+from ...module_utils._system.errors import Failure
+from ...module_utils._typing import NotRequired
 
 FORMAT = 1
 SWITCH, ADAPTER, ROUTER = "switch", "adapter", "router"
-SECTIONS = {SWITCH: "switches", ADAPTER: "adapters", ROUTER: "routers"}
 LANE_GBPS = {"SDR": 2.5, "DDR": 5, "QDR": 10, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
 MAX_UNICAST_LID = 0xBFFF
 
-Fabric = dict[str, Any]
-Node = dict[str, Any]
-Link = dict[str, Any]
-End = dict[str, Any]
+
+class NodePort(TypedDict):
+    number: int
+    guid: str
+    lid: int | None
+
+
+class Node(TypedDict, total=False):
+    """A switch has `lid`, and any other node `host` and `ports`. An adapter that a host reported has `device`."""
+
+    type: str
+    guid: str
+    description: str
+    port_count: int | None
+    system_guid: str | None
+    vendor_id: str | None
+    device_id: str | None
+    lid: int | None
+    host: str | None
+    ports: list[NodePort]
+    device: str
+
+
+class End(TypedDict):
+    type: str
+    guid: str
+    port: int
+    description: str
+
+
+class Link(TypedDict):
+    a: End
+    b: End
+    width: int | None
+    speed: str | None
+    rate_gbps: float | None
+    gone: NotRequired[bool]  # Only in the picture.
+
+
+class Fabric(TypedDict, total=False):
+    format: int
+    origin: str | None
+    switches: list[Node]
+    adapters: list[Node]
+    routers: list[Node]
+    undescribed: list[Node]
+    links: list[Link]
+    notes: list[str]
+
+
+Section = Literal["switches", "adapters", "routers", "undescribed"]
+SECTIONS: dict[str, Section] = {SWITCH: "switches", ADAPTER: "adapters", ROUTER: "routers"}
+NODE_SECTIONS: list[Section] = [*SECTIONS.values(), "undescribed"]
+SIDES: Final = ("a", "b")
 
 _FACTORY = re.compile(
     r"Mellanox Technologies|Aggregation Node| InfiniBand (?:HCA|adapter)"
@@ -28,7 +80,7 @@ _NO_HOST = re.compile(r"localhost|HCA-\d+|(?:mlx\d|hfi1)_\d+|(?:qib|mthca)\d+", 
 _MANAGED_SWITCH = re.compile(r"MF\d+;([^:]+):[^/]*(?:/([LS]\d+))?(?:/U(\d+))?")
 
 
-class FabricError(ValueError):
+class FabricError(Failure, ValueError):
     """Input that cannot be used. The message says why and what to do."""
 
 
@@ -55,9 +107,9 @@ def switch_label(description: str) -> str | None:
     return None if "Mellanox Technologies" in description or not label else label
 
 
-def nodes(fabric: Mapping[str, Any]) -> Iterator[Node]:
+def nodes(fabric: Fabric) -> Iterator[Node]:
     """Every node that a link can name."""
-    for section in (*SECTIONS.values(), "undescribed"):
+    for section in NODE_SECTIONS:
         yield from fabric.get(section) or ()
 
 
@@ -65,7 +117,7 @@ def by_guid(fabric: Fabric) -> dict[str, Node]:
     return {node["guid"]: node for node in nodes(fabric)}
 
 
-def port_guids(fabric: Fabric) -> dict[str, tuple[Node, dict[str, Any]]]:
+def port_guids(fabric: Fabric) -> dict[str, tuple[Node, NodePort]]:
     return {port["guid"]: (node, port) for node in fabric["adapters"] for port in node["ports"]}
 
 
@@ -120,7 +172,7 @@ def merge(fabrics: Iterable[Fabric]) -> Fabric:
     if len(fabrics) == 1:
         return fabrics[0]
     whole: Fabric = {"format": FORMAT, "origin": None}
-    for section in (*SECTIONS.values(), "undescribed"):
+    for section in NODE_SECTIONS:
         found: dict[str, Node] = {}
         for node in (node for fabric in fabrics for node in fabric[section]):
             known = found.setdefault(node["guid"], node)

@@ -5,12 +5,16 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from .._diagnose import node
-from .fleet import Member, Record
+from ...module_utils._findings import node
+from .fleet import Member
+
+if TYPE_CHECKING:
+    from ...module_utils._facts.types import Interface
 
 
-def addresses(member: Member) -> Iterator[tuple[Record, str, str]]:
+def addresses(member: Member) -> Iterator[tuple[Interface, str, str]]:
     """Interface, address and network."""
     for interface in member.interfaces():
         for text in node.addresses(interface):

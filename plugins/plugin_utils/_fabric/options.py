@@ -3,21 +3,35 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from .._core import refusals, values
 from .._core.roles import DEFAULTS
+from .._core.store import Key
 from .._core.variables import plain
-from .fleet import Record
 from .model import FabricError
 from .traffic import TESTS
 
 
-def _place(value: Any) -> str:
-    """A path on the controller. A relative one starts where ansible-playbook was started."""
-    return os.path.abspath(os.path.expanduser(values.text(value)))
+class Options(TypedDict):
+    report_dir: str | None
+    file: list[str]
+    snapshot: str | None
+    save_snapshot: bool
+    survey: bool
+    surveyors: list[str]
+    interval: float
+    timeout: float
+    traffic: bool
+    traffic_tests: list[str]
+    traffic_devices: list[str]
+    traffic_user: str
+    traffic_timeout: float
+    traffic_port: int
+
+
+OPTIONS: Key[Options] = Key("fabric-options")
 
 
 def _ordinary_user(value: Any) -> str:
@@ -28,13 +42,13 @@ def _ordinary_user(value: Any) -> str:
 
 
 def _places(value: Any) -> list[str]:
-    return [_place(each) for each in values.sequence(value)]
+    return [values.place(each) for each in values.sequence(value)]
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {
-    "report_dir": values.optional(_place),
+    "report_dir": values.optional(values.place),
     "file": _places,
-    "snapshot": values.optional(_place),
+    "snapshot": values.optional(values.place),
     "save_snapshot": values.boolean,
     "survey": values.boolean,
     "surveyors": values.list_of(values.text),
@@ -49,7 +63,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def read(variables: Mapping[str, Any], expand: Callable[[Any], Any], saved: bool = False) -> Record:
+def read(variables: Mapping[str, Any], expand: Callable[[Any], Any], saved: bool = False) -> Options:
     """Raises FabricError with every bad value. With `saved`, the fabric comes from a file and needs no survey."""
     options, wrong = {}, []
     for key, parser in _PARSERS.items():
@@ -71,4 +85,4 @@ def read(variables: Mapping[str, Any], expand: Callable[[Any], Any], saved: bool
         wrong.append(refusals.sentence("ib_fabric_traffic_tests", [], reason, remedy))
     if wrong:
         raise FabricError("\n".join(wrong))
-    return options
+    return cast(Options, options)

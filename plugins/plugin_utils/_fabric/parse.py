@@ -92,7 +92,7 @@ def _node(kind: str, guid: str, description: str, ids: dict[str, str], port_coun
     if kind == SWITCH:
         node["lid"] = None
     else:
-        node.update(host=model.host_of(description), ports=[])
+        node["host"], node["ports"] = model.host_of(description), []
     return node
 
 
@@ -134,7 +134,7 @@ class _Run:
             fabric[section] = [node for node in self.nodes.values() if node["type"] == kind]
         absent = {end["guid"]: end for end in open_ends if end["guid"] not in self.nodes}
         fabric["undescribed"] = [_node(end["type"], guid, end["description"], {}) for guid, end in absent.items()]
-        fabric.update(links=list(self.links.values()), notes=notes)
+        fabric["links"], fabric["notes"] = list(self.links.values()), notes
         if self.port_list:
             _join_ports(fabric)
         return fabric
@@ -265,8 +265,18 @@ class _Scanner:
         if node is None or self.ids:
             run.damage = run.damage or "a port line has no Switch or Ca line above it"
             return
-        near = {"type": node["type"], "guid": node["guid"], "port": int(number), "description": node["description"]}
-        far = {"type": _TYPES[letter], "guid": _guid(digits), "port": int(far_port), "description": description.strip()}
+        near: End = {
+            "type": node["type"],
+            "guid": node["guid"],
+            "port": int(number),
+            "description": node["description"],
+        }
+        far: End = {
+            "type": _TYPES[letter],
+            "guid": _guid(digits),
+            "port": int(far_port),
+            "description": description.strip(),
+        }
         if "ports" in node and (node["guid"], near["port"]) not in run.listed:
             node["ports"].append({"number": near["port"], "guid": port_guid and _guid(port_guid), "lid": _lid(lid)})
         run.cable(near, far, width, speed)

@@ -11,31 +11,64 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from statistics import median
+from typing import Any, Literal, TypedDict
 
-from .._diagnose.node import ports_under
+from ...module_utils._findings.node import ports_under
+from .._core.store import Key
 from .._hostlist import natural
-from .fleet import OK, Fleet, Member, Record
+from .fleet import OK, Fleet, Member
 from .networks import addresses, by_port
 
 PING, PINGPONG, BANDWIDTH = "ping", "pingpong", "bandwidth"
 TESTS = (PING, PINGPONG, BANDWIDTH)
 PASSED, FAILED, SLOW, DETOUR, NOT_RUN = "passed", "failed", "slow", "detour", "not-run"
-SIDES = ("client", "server")
+Side = Literal["client", "server"]
+SIDES: tuple[Side, ...] = ("client", "server")
 RING_ROUNDS, RETEST_ROUNDS = 3, 4
 # A healthy link carries about 90 % of its rate, or 70 % up to QDR.
 SHARE_OF_RATE, SHARE_OF_PEERS = 0.5, 0.75
 
+
+class End(TypedDict, total=False):
+    """An interface with its `mtu` for a ping, and else a port. `fallback` reaches its host with no IPoIB."""
+
+    host: str
+    name: str
+    ports: list[tuple[str, int]]
+    address: str | None
+    mtu: int | None
+    rate_gbps: float | None
+    network: str | None
+    fallback: str
+
+
+class Test(TypedDict):
+    """`server` is None for a port with no partner. `counted` says whether the port's counters confirm it."""
+
+    test: str
+    rail: int | None
+    round: int | None
+    client: End
+    server: End | Any
+    outcome: str | None
+    fault: Side | None
+    detail: str | None
+    counted: bool | None
+    gbps: float | None
+
+
+TRAFFIC: Key[list[Test]] = Key("traffic")
 # The ends, by their network or subnet and by which of its host's ports there each one is, from 1.
-_Rails = dict[tuple[Hashable, int], list[Record]]
+_Rails = dict[tuple[Hashable, int], list[End]]
 
 
-def schedule(fleet: Fleet, playing: list[str], tests: list[str], devices: list[str]) -> list[Record]:
+def schedule(fleet: Fleet, playing: list[str], tests: list[str], devices: list[str]) -> list[Test]:
     """Tests to run, and one NOT_RUN record for each host or port that has no partner for a test."""
     wanted = set(playing)
     members = [each for each in fleet.observed if each.name in wanted and each.status == OK and each.live]
     members.sort(key=lambda member: natural(member.name))
     networks, subnets = _networks(members, devices), _subnets(fleet, members, devices)
-    found: list[Record] = []
+    found: list[Test] = []
     for test in tests:
         rails = networks if test == PING else subnets
         pairs = [*_rings(test, rails), *_leftovers(test, rails)]
@@ -53,7 +86,7 @@ def schedule(fleet: Fleet, playing: list[str], tests: list[str], devices: list[s
     return found
 
 
-def _rings(test: str, rails: _Rails) -> Iterator[Record]:
+def _rings(test: str, rails: _Rails) -> Iterator[Test]:
     for number, ends in enumerate(rails.values()):
         for index, end in enumerate(ends if len(ends) > 1 else ()):
             closes_odd_ring = index == len(ends) - 1 and index % 2 == 0
@@ -62,7 +95,7 @@ def _rings(test: str, rails: _Rails) -> Iterator[Record]:
             yield _test(test, number, turn, end, ends[(index + 1) % len(ends)])
 
 
-def _leftovers(test: str, rails: _Rails) -> Iterator[Record]:
+def _leftovers(test: str, rails: _Rails) -> Iterator[Test]:
     """Only the host with the most ports on a subnet has any there, and it runs its tests one by one."""
     numbers = {key: number for number, key in enumerate(rails)}
     turn = 2 * RING_ROUNDS + (0 if test == PING else 2)
@@ -75,13 +108,15 @@ def _leftovers(test: str, rails: _Rails) -> Iterator[Record]:
             yield _test(test, numbers[place, 1], turn + 1, partner, end)
 
 
-def _not_run(test: str, host: str, name: str, detail: str) -> Record:
+def _not_run(test: str, host: str, name: str, detail: str) -> Test:
     return {**_test(test, None, None, {"host": host, "name": name}, None), "outcome": NOT_RUN, "detail": detail}
 
 
-def _test(test: str, rail: int | None, turn: int | None, client: Record, server: Record | None) -> Record:
-    unknown = dict.fromkeys(("outcome", "fault", "detail", "counted", "gbps"))
-    return {"test": test, "rail": rail, "round": turn, "client": client, "server": server, **unknown}
+def _test(test: str, rail: int | None, turn: int | None, client: End, server: End | None) -> Test:
+    return Test(
+        test=test, rail=rail, round=turn, client=client, server=server,
+        outcome=None, fault=None, detail=None, counted=None, gbps=None,
+    )  # fmt: skip
 
 
 def _networks(members: list[Member], devices: list[str]) -> _Rails:
@@ -92,8 +127,8 @@ def _networks(members: list[Member], devices: list[str]) -> _Rails:
             below = ports_under(interface, member.interfaces())
             if "." in address and interface["carrier"] and (not devices or any(d in devices for d, _p in below)):
                 seen[network] += 1
-                end = {"host": member.name, "name": interface["name"], "address": address, "mtu": interface["mtu"]}
-                rails[network, seen[network]].append({**end, "ports": [list(port) for port in below]})
+                end: End = {"host": member.name, "name": interface["name"], "address": address, "mtu": interface["mtu"]}
+                rails[network, seen[network]].append({**end, "ports": below})
     return rails
 
 
@@ -103,19 +138,21 @@ def _subnets(fleet: Fleet, members: list[Member], devices: list[str]) -> _Rails:
     for member in members:
         own = {port: (a, n) for port, a, n in reversed(list(by_port(member))) if "." in a}
         seen: Counter[Hashable] = Counter()
-        for device in (member.facts or {})["devices"]:
+        for device in member.facts["devices"] if member.facts else ():
             for port in device["ports"]:
                 native = port["kind"] == "infiniband"
                 if port["state"] != "ACTIVE" or not (device["name"] in devices if devices else native):
                     continue
-                subnet = place.get(port["guid"], (port.get("subnet_prefix"), port["sm_lid"])) if native else "ethernet"
+                subnet = (
+                    place.get(port["guid"] or "", (port.get("subnet_prefix"), port["sm_lid"])) if native else "ethernet"
+                )
                 seen[subnet] += 1
                 address, network = own.get((device["name"], port["number"]), (None, None))
                 rails[subnet, seen[subnet]].append(
                     {
                         "host": member.name,
                         "name": f"{device['name']}/{port['number']}",
-                        "ports": [[device["name"], port["number"]]],
+                        "ports": [(device["name"], port["number"])],
                         "rate_gbps": port["rate_gbps"] if native else None,
                         "address": address,
                         "network": network,
@@ -125,39 +162,39 @@ def _subnets(fleet: Fleet, members: list[Member], devices: list[str]) -> _Rails:
     return rails
 
 
-def mark_slow(tests: list[Record]) -> None:
+def mark_slow(tests: list[Test]) -> None:
     """A bandwidth test is slow against the link's rate, or against the other pairs with that rate."""
-    alike: dict[float, list[Record]] = defaultdict(list)
+    alike: dict[float, list[Test]] = defaultdict(list)
     for test in tests:
         if test["gbps"] is not None and test["outcome"] in (PASSED, SLOW):
             rate = min(test[side]["rate_gbps"] or 0 for side in SIDES)
             if rate:
                 alike[rate].append(test)
     for rate, group in alike.items():
-        usual = median(test["gbps"] for test in group)
+        usual = median(test["gbps"] or 0 for test in group)
         for test in group:
-            if test["gbps"] < max(rate * SHARE_OF_RATE, usual * SHARE_OF_PEERS):
+            if (test["gbps"] or 0) < max(rate * SHARE_OF_RATE, usual * SHARE_OF_PEERS):
                 detail = f"{test['gbps']:g} Gb/s on links of {rate:g}; the median is {usual:g}"
-                test.update(outcome=SLOW, detail=detail)
+                test["outcome"], test["detail"] = SLOW, detail
 
 
-def role(test: Record, side: str) -> tuple[str, str, str, str]:
+def role(test: Test, side: Side) -> tuple[str, str, str, str]:
     """A port can be a good client and a bad server, as behind a firewall."""
     return test["test"], side, test[side]["host"], test[side]["name"]
 
 
-def retests(tests: list[Record]) -> list[Record]:
-    good: dict[tuple[str, int, str], list[Record]] = defaultdict(list)
+def retests(tests: list[Test]) -> list[Test]:
+    good: dict[tuple[str, int | None, str], list[End]] = defaultdict(list)
     for test in tests:
         for side in SIDES if test["outcome"] == PASSED else ():
             good[test["test"], test["rail"], side].append(test[side])
     busy: set[tuple[bool, int, str]] = set()
-    found: list[Record] = []
+    found: list[Test] = []
     for test in tests:
         if test["outcome"] not in (FAILED, SLOW) or test["fault"]:
             continue
         ping, pair = test["test"] == PING, {test[side]["host"] for side in SIDES}
-        for side, other in (SIDES, SIDES[::-1]):
+        for side, other in zip(SIDES, reversed(SIDES), strict=True):
             for turn, partner in _offers(good[test["test"], test["rail"], other], len(found)):
                 slots = {(ping, turn, test[side]["host"]), (ping, turn, partner["host"])}
                 if partner["host"] not in pair and busy.isdisjoint(slots):
@@ -169,7 +206,7 @@ def retests(tests: list[Record]) -> list[Record]:
     return found
 
 
-def _offers(partners: list[Record], start: int) -> Iterator[tuple[int, Record]]:
+def _offers(partners: list[End], start: int) -> Iterator[tuple[int, End]]:
     """A few partners for each round, so that the search stays linear."""
     for turn in range(RETEST_ROUNDS):
         for step in range(min(len(partners), 8)):

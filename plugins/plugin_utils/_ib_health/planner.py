@@ -3,13 +3,20 @@
 
 from __future__ import annotations
 
-from .._core import values
-from .._core.context import Context, Record, Request
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
+
+from ...module_utils._findings.diagnosis import diagnose
+from ...module_utils._findings.finding import Finding
+from ...module_utils._findings.node import Expect, Node, addresses
+from .._core import context as core
+from .._core import expect, published, steps, values
+from .._core.context import Request, Role
 from .._core.inputs import Inputs
-from .._diagnose import expect
-from .._diagnose.engine import diagnose, rules
-from .._diagnose.node import Expect, Node, addresses
-from .._opensm import ports as manager_ports
+from .._subnet import ports as manager_ports
+
+if TYPE_CHECKING:
+    from ...module_utils._facts.types import Pulse
+    from ...module_utils._ib_health.probe import Options
 
 # What a link that is still training, or a manager that is still sweeping, looks like.
 MAY_PASS = (
@@ -22,11 +29,38 @@ MAY_PASS = (
     "pkey-index-zero",
 )
 
-# Before Ansible forks, or the worker of every host would import the rules again.
-rules()
+
+class Own(TypedDict):
+    expect: expect.Declared
+    wait: int
+    interval: int
 
 
-def settings(inputs: Inputs) -> Record:
+class Settings(published.Everything):
+    ib_health: Own
+
+
+class Wait(TypedDict):
+    """The arguments of _ib_wait."""
+
+    devices: list[str]
+    count: int
+    ports: list[str]
+    interfaces: list[str]
+    timeout: int
+
+
+class Plan(steps.Plan, total=False):
+    expected: list[str]
+    wait: Wait | None
+    errors: list[str]
+    remarks: list[str]
+
+
+Context: TypeAlias = "core.Context[Settings, Pulse | None, None]"
+
+
+def settings(inputs: Inputs) -> Own:
     return {
         "expect": inputs.get("ib_health_expect", expect.parse) or {},
         "wait": inputs.get("ib_health_wait", values.integer(0, 3600)),
@@ -34,15 +68,15 @@ def settings(inputs: Inputs) -> Record:
     }
 
 
-def request(settings: Record) -> Request:
+def request(settings: Settings) -> Request[Options]:
     return Request(probe={"interval": settings["ib_health"]["interval"]} if settings["ib_common"]["activate"] else None)
 
 
-def plan(context: Context) -> Record:
+def plan(context: Context) -> Plan:
     own = context.settings["ib_health"]
     unchecked = _why_unchecked(context)
     if unchecked:
-        nothing: Record = {"findings": [], "expected": [], "wait": None, "errors": []}
+        nothing: Plan = {"findings": [], "expected": [], "wait": None, "errors": []}
         return {"checked": False, "unchecked": unchecked, "remarks": [f"Not checked: {unchecked}."], **nothing}
     node = Node(context.facts, _expect(context), context.probe or {"managers": {}})
     findings = diagnose(node)
@@ -52,31 +86,32 @@ def plan(context: Context) -> Record:
         "checked": True,
         "unchecked": None,
         "findings": findings,
-        "expected": [f"{port.device['name']}/{port['number']}" for port in node.ports if port.expected],
+        "expected": [f"{port.device['name']}/{port.facts['number']}" for port in node.ports if port.expected],
+        "settling": bool(waits),
         "wait": _wait(node, own["wait"]) if waits else None,
         "errors": [sentence(each) for each in errors],
         "remarks": [sentence(each) for each in findings if each["severity"] == "warning"],
     }
 
 
-def sentence(finding: Record) -> str:
+def sentence(finding: Finding) -> str:
     return "{id}: {subject}: {evidence}. {cause} {fix}".format(**finding)
 
 
 def _why_unchecked(context: Context) -> str | None:
-    if not context.settings["ib_common"]["activate"]:
+    if not context.common["activate"]:
         return "ib_activate is false"
     return None if context.final else "it has changes that are not applied yet"
 
 
 def _expect(context: Context) -> Expect:
     """What the user declared, and every port and interface that another role is told to use."""
-    declared = context.settings["ib_health"]["expect"]
-    groups = context.settings["ib_common"]["groups"]
-    interfaces = (context.settings.get("ipoib") or {}).get("interfaces") or []
+    declared = Expect(**context.settings["ib_health"]["expect"])
+    groups = context.common["groups"]
+    interfaces = published.interfaces(context.settings)
     rails = [each for each in interfaces if not each["parent"] and not each["members"]]
-    return Expect(
-        **declared | {"ports": max(declared.get("ports", 1), len(rails))},
+    return declared._replace(
+        ports=max(declared.ports, len(rails)),
         interfaces=tuple(each["name"] for each in interfaces),
         named_ports=_manager_ports(context),
         xeon_phi="ib_xeon_phi" in groups,
@@ -85,15 +120,15 @@ def _expect(context: Context) -> Expect:
 
 def _manager_ports(context: Context) -> tuple[str, ...]:
     """Those that the opensm role chose in this run, and for a run without it those that `opensm_ports` names."""
-    guids = list((context.plans.get("opensm") or {}).get("guids") or ())
+    guids = list(context.plans["opensm"]["guids"]) if "opensm" in context.plans else []
     wanted = (context.settings.get("opensm") or {}).get("ports")
     if wanted:
-        guids += [port["guid"] for port in manager_ports.select(wanted, context.facts)[0] if port["guid"]]
+        guids += [port["id"] for port in manager_ports.select(wanted, context.facts)[0]]
     return tuple(dict.fromkeys(guids))
 
 
-def _wait(node: Node, seconds: int) -> Record:
-    """The arguments of ib_wait. It asks for no more than the host has, so that it can end early."""
+def _wait(node: Node, seconds: int) -> Wait:
+    """It asks for no more than the host has, so that it can end early."""
     used = [
         each["name"]
         for each in node.interfaces
@@ -109,3 +144,6 @@ def _wait(node: Node, seconds: int) -> Record:
         "interfaces": used,
         "timeout": seconds,
     }
+
+
+ROLE = Role("health", settings, request, plan, reads=("ipoib", "opensm", "ufm"))

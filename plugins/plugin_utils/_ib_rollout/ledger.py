@@ -4,14 +4,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, cast
 
-from .._core import roles
-from .._core.context import Record
-from .._core.store import RUN, Store
+from ...module_utils._typing import Reply
+from .._core import published, roles
+from .._core import steps as core
+from .._core.steps import Step
+from .._core.store import CHANGED, FAILURE, OBSERVATION, PLANS, RUN, SETTINGS, Key, Store
 from .._hostlist import fold
 from .batches import COMPUTE, CONTROLLER, MASTER, STANDBY, UNDRAINED, Candidate, arrange
 from .planner import slurm_names
+from .types import Entry, Outcome, Plan, Schedule, Settings, Size
 
+if TYPE_CHECKING:
+    from ...module_utils._facts.types import Facts
+    from ...module_utils._ib_rollout.slurm import Node
+
+SCHEDULE: Key[Schedule] = Key("rollout")
+ENTRY: Key[Entry] = Key("rollout-entry")
+OUTCOME: Key[Outcome] = Key("rollout-outcome")
 LOST = "the connection to the host was lost"
 KEYS_FIRST = "its partition keys must come from the subnet managers, which go last. Run site.yml --tags opensm first"
 REKEY_FIRST = "managers with different keys would each be master until the last one. Run site.yml --tags opensm first"
@@ -21,7 +32,7 @@ SLICED = (
 )
 
 
-def _rank(settings: Record, facts: Record, controller: bool, drains: bool) -> int:
+def _rank(settings: published.Settings, facts: Facts, controller: bool, drains: bool) -> int:
     managing = [port for device in facts["devices"] for port in device["ports"] if port["is_sm"]]
     if any(port["lid"] and port["lid"] == port["sm_lid"] for port in managing):
         return MASTER
@@ -32,19 +43,19 @@ def _rank(settings: Record, facts: Record, controller: bool, drains: bool) -> in
     return COMPUTE if drains else UNDRAINED
 
 
-def _obstacle(plans: Record, steps: Sequence[str], rank: int) -> tuple[str, str] | None:
+def _obstacle(plans: dict[str, core.Plan], steps: Sequence[Step], rank: int) -> tuple[str, str] | None:
     """What keeps the whole rollout from starting: the words for the summary, and those for this host."""
     opensm = plans.get("opensm", {})
     if steps and opensm.get("elsewhere"):
         return "the inventory lacks a subnet manager, as a slice does", SLICED.format(fold(opensm["elsewhere"]))
     if opensm.get("rekeys"):
         return "the keys of the subnet managers would change", REKEY_FIRST
-    if rank < STANDBY and any(step.startswith("wait for the key table") for step in steps):
+    if rank < STANDBY and any(step.kind == "keys" for step in steps):
         return "the partitions are not as the inventory has them", KEYS_FIRST
     return None
 
 
-def _largest(limit: Record, hosts: int) -> int:
+def _largest(limit: Size, hosts: int) -> int:
     return limit.get("hosts") or max(1, int(hosts * limit["percent"] / 100))
 
 
@@ -53,28 +64,27 @@ class Ledger:
         self._store = store
 
     @property
-    def schedule(self) -> Record:
-        return self._store.load("rollout", RUN)
+    def schedule(self) -> Schedule:
+        return self._store.load(SCHEDULE)
 
-    def _entry(self, host: str) -> Record:
-        return self._store.load("rollout-entry", host)
+    def _entry(self, host: str) -> Entry | None:
+        return self._store.find(ENTRY, host)
 
-    def enlist(self, host: str, work: Sequence[str], slurm: Record) -> Record:
+    def enlist(self, host: str, work: Sequence[str], slurm: Node) -> Reply:
         """Work out whether a host takes part, from its plans and from what Slurm says of it."""
-        plans = self._store.load("plans", host)
-        own = plans["ib_rollout"]
-        changing = [role for role in work if role not in roles.READ_ONLY]
-        steps = [step for role in changing for step in plans[role]["steps"]] + own["steps"]
+        plans = self._store.load(PLANS, host)
+        own = cast(Plan, plans["ib_rollout"])
+        steps = [step for role in roles.changing(work) for step in plans[role]["steps"]] + own["steps"]
         reasons = [reason for plan in plans.values() for reason in plan["reboot"]]
-        steps += [f"reboot, as {reason}" for reason in reasons]
+        steps += [core.reboot(f"reboot, as {reason}") for reason in reasons]
         if slurm.get("ours") and not own["unfinished"]:  # A diskless host forgets when it reboots.
-            steps.append("finish what an earlier run began")
-        settings, facts = self._store.load("settings", host)["settings"], self._store.load("observation", host)["facts"]
+            steps.append(Step("finish what an earlier run began"))
+        settings, facts = self._store.load(SETTINGS, host)["settings"], self._store.load(OBSERVATION, host)["facts"]
         # The host's note remembers a slurmctld that did not come back in an earlier run.
         controller = own["scheduler"] == "slurm" and bool(slurm.get("controller") or own["controller"])
         rank = _rank(settings, facts, controller, drains=bool(slurm.get("name")) or own["scheduler"] == "hooks")
-        entry = {
-            "steps": steps,
+        entry: Entry = {
+            "steps": list(steps),
             "rank": rank,
             "controller": controller,
             "obstacle": _obstacle(plans, steps, rank),
@@ -84,13 +94,15 @@ class Ledger:
             "node": slurm.get("name", ""),
             "needs_consent": bool(own["due"] or reasons) and not settings["ib_common"]["reboot"],
             "witness": {"host": host, "path": own["slurm"]["path"]} if own["slurm"] else None,
-            **{key: own[key] for key in ("scheduler", "max_batch", "max_failures")},
+            "scheduler": own["scheduler"],
+            "max_batch": own["max_batch"],
+            "max_failures": own["max_failures"],
         }
-        self._store.save("rollout-entry", host, entry)
-        self._store.drop("rollout-outcome", host)
+        self._store.save(ENTRY, host, entry)
+        self._store.drop(OUTCOME, host)
         return {"node": entry["node"], "hooks": own["hooks"], "manager": rank >= STANDBY, "controller": controller}
 
-    def roll_call(self, playing: Sequence[str]) -> Record | None:
+    def roll_call(self, playing: Sequence[str]) -> Reply | None:
         """A host that can ask Slurm about the missing ones, and the `names` to ask for. None if there is no need."""
         entries = {host: self._entry(host) for host in playing}
         missing = [host for host, entry in entries.items() if not entry and self._is_unreachable(host)]
@@ -99,13 +111,14 @@ class Ledger:
         return {**witness, "names": names} if witness and names else None
 
     def _is_unreachable(self, host: str) -> bool:
-        return (self._store.load("failure", host) or {}).get("kind") == "unreachable"
+        failure = self._store.find(FAILURE, host)
+        return failure is not None and failure["kind"] == "unreachable"
 
     def _slurm_names(self, host: str) -> list[str]:
-        own = self._store.load("settings", host)["settings"].get("ib_rollout")
+        own = cast(Settings, self._store.load(SETTINGS, host)["settings"]).get("ib_rollout")
         return slurm_names(host, own) if own and own["scheduler"] == "slurm" else []
 
-    def _suspects(self, unreachable: Sequence[str], nodes: Sequence[Record]) -> tuple[list[str], list[str]]:
+    def _suspects(self, unreachable: Sequence[str], nodes: Sequence[Node]) -> tuple[list[str], list[str]]:
         """Those that an earlier run may have lost, and those of them that may be its canary. Only Slurm can tell."""
         known = {node["name"]: node for node in nodes}
         found = {host: next(filter(None, map(known.get, self._slurm_names(host))), None) for host in unreachable}
@@ -114,7 +127,7 @@ class Ledger:
             [host for host, node in found.items() if not node or node["canary"]],
         )
 
-    def make_schedule(self, playing: Sequence[str], nodes: Sequence[Record], check_mode: bool) -> Record:
+    def make_schedule(self, playing: Sequence[str], nodes: Sequence[Node], check_mode: bool) -> Schedule:
         """`nodes` is what Slurm says of the missing hosts."""
         entries = {host: entry for host in playing if (entry := self._entry(host))}
         unreachable = [host for host in playing if host not in entries and self._is_unreachable(host)]
@@ -150,7 +163,7 @@ class Ledger:
                 f"{fold(suspects)} cannot be reached, and may have failed in an earlier run. "
                 "Mend that, leave them out with --limit, or raise ib_rollout_max_failures"
             )
-        schedule = {
+        schedule: Schedule = {
             "batches": batches,
             "canaries": canaries,
             "servers": [host for host, entry in entries.items() if ranks[host] == UNDRAINED or entry["controller"]],
@@ -163,34 +176,36 @@ class Ledger:
             "stopped": stopped,
             "check_mode": check_mode,
         }
-        self._store.save("rollout", RUN, schedule)
+        self._store.save(SCHEDULE, RUN, schedule)
         return schedule
 
     def steps(self) -> dict[str, list[str]]:
-        return {host: self._entry(host)["steps"] for batch in self.schedule["batches"] for host in batch}
+        return {host: self._store.load(ENTRY, host)["steps"] for batch in self.schedule["batches"] for host in batch}
 
     def batches_to_run(self) -> list[list[str]]:
-        schedule = self.schedule
+        schedule = self._store.find(SCHEDULE)
         return schedule["batches"] if schedule and not schedule["stopped"] and not schedule["check_mode"] else []
 
-    def record(self, host: str, kind: str, reason: str) -> str:
-        """`kind` is done, held or failed. The reason of a host that is done is that of an administrator's drain."""
-        self._store.save("rollout-outcome", host, {"kind": kind, "reason": reason})
+    def record(self, host: str, kind: Literal["done", "held", "failed"], reason: str) -> str:
+        """The reason of a host that is done is that of an administrator's drain."""
+        self._store.save(OUTCOME, host, Outcome(kind=kind, reason=reason))
         return reason
 
-    def outcome(self, host: str) -> Record | None:
-        return self._store.load("rollout-outcome", host)
+    def outcome(self, host: str) -> Outcome | None:
+        return self._store.find(OUTCOME, host)
 
-    def outcomes(self) -> dict[str, Record | None]:
+    def outcomes(self) -> dict[str, Outcome | None]:
         return {host: self.outcome(host) for batch in self.schedule["batches"] for host in batch}
 
     def forget(self, host: str) -> None:
         """Jobs, hooks and reboots change a host behind the back of the roles. Each role asks anew for its reboot."""
-        self._store.stamp("change")
-        plans = self._store.load("plans", host)
-        self._store.save("plans", host, {role: {**plan, "reboot": []} for role, plan in plans.items()})
+        self._store.stamp(CHANGED)
+        plans = self._store.load(PLANS, host)
+        for plan in plans.values():
+            plan["reboot"] = []
+        self._store.save(PLANS, host, plans)
 
-    def take_stock(self, member: str) -> Record:
+    def take_stock(self, member: str) -> dict[str, object]:
         """End the batch that `member` is in: who failed, whom Slurm must be told about, and whether to stop."""
         schedule = self.schedule
         number, batch = next((n, batch) for n, batch in enumerate(schedule["batches"], 1) if member in batch)
@@ -208,10 +223,10 @@ class Ledger:
         elif len(schedule["failures"]) >= schedule["limit"]:
             count = len(schedule["failures"])
             schedule["stopped"] = f"{count} failed, and ib_rollout_max_failures is {schedule['limit']}"
-        self._store.save("rollout", RUN, schedule)
+        self._store.save(SCHEDULE, RUN, schedule)
 
         sound = next((each for each in schedule["witnesses"] if each["host"] not in schedule["failures"]), None)
-        entries = {host: self._entry(host) for host in failed}
+        entries = {host: self._store.load(ENTRY, host) for host in failed}
         drain = [
             {
                 "node": entry["node"],

@@ -6,12 +6,17 @@ from __future__ import annotations
 import math
 import os
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._core import values
-from .._core.context import Context, Record, Request
+from .._core import steps, values
+from .._core.context import Request, Role
 from .._core.inputs import Inputs
+from .._core.steps import Step
 from .._core.values import Invalid
+from .types import Context, Own, Plan, Settings, Size, Slurm
+
+if TYPE_CHECKING:
+    from ...module_utils._ib_rollout.probe import Options
 
 HOOKS = ("drain", "wait", "change", "check", "resume", "failed")
 DEBIAN_KERNEL = ("linux-image", "linux-image-unsigned", "linux-headers", "linux-modules", "linux-modules-extra")
@@ -19,7 +24,7 @@ REDHAT_KERNEL = ("kernel", "kernel-core", "kernel-modules", "kernel-modules-extr
 LONGEST_ROUND = 60
 
 
-def _share(value: Any) -> Record:
+def _share(value: Any) -> Size:
     found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*%", str(value).strip())
     if found and 0 < float(found[1]) <= 100:
         return {"percent": float(found[1])}
@@ -30,15 +35,15 @@ def _share(value: Any) -> Record:
 
 
 def _task_file(value: Any) -> str:
-    path = os.path.abspath(os.path.expanduser(values.text(value)))
+    path = values.place(value)
     if not os.path.isfile(path):
         raise Invalid(f"the controller has no file {path}", "Give the path of a file of tasks")
     return path
 
 
-def settings(inputs: Inputs) -> Record:
+def settings(inputs: Inputs) -> Own:
     given = inputs.get("ib_rollout_hooks", values.mapping(HOOKS))
-    own = {
+    own: Own = {
         "kernel": inputs.get("ib_rollout_kernel", values.name(extra="+~")),
         "packages": inputs.get("ib_rollout_kernel_packages", values.list_of(values.name(extra="+~"))),
         "canary": inputs.get("ib_rollout_canary", values.boolean),
@@ -74,19 +79,19 @@ def settings(inputs: Inputs) -> Record:
     return own
 
 
-def request(settings: Record) -> Request:
+def request(settings: Settings) -> Request[Options]:
     packages = [*(f"{name}-*" for name in DEBIAN_KERNEL), *REDHAT_KERNEL]
     return Request(packages=packages, probe={"kernel": settings["ib_rollout"]["kernel"]})
 
 
-def slurm_names(host: str, own: Record, hostname: str | None = None) -> list[str]:
+def slurm_names(host: str, own: Own, hostname: str | None = None) -> list[str]:
     if own["slurm_node"]:
         return [own["slurm_node"]]
     names = [form for name in filter(None, (host, hostname)) for form in (name, name.partition(".")[0])]
     return list(dict.fromkeys(names))
 
 
-def _slurm(context: Context, own: Record) -> Record | None:
+def _slurm(context: Context, own: Own) -> Slurm | None:
     if own["scheduler"] != "slurm":
         return None
     rounds = max(2, math.ceil(own["job_timeout"] / LONGEST_ROUND))
@@ -99,7 +104,7 @@ def _slurm(context: Context, own: Record) -> Record | None:
     }
 
 
-def _kernel_packages(context: Context, own: Record) -> list[str]:
+def _kernel_packages(context: Context, own: Own) -> list[str]:
     """The counterparts of the running kernel's packages, so that headers and extra modules follow."""
     wanted, running, family = own["kernel"], context.system["kernel"], context.system["family"]
     installed = context.probe["kernel_installed"]
@@ -119,10 +124,11 @@ def _kernel_packages(context: Context, own: Record) -> list[str]:
     return [f"{name}-{wanted}" for name in names]
 
 
-def plan(context: Context) -> Record:
+def plan(context: Context) -> Plan:
     own, state = context.settings["ib_rollout"], context.probe["state"]
     running = context.system["kernel"]
-    default = (context.facts["stack"]["next_kernel"] or {}).get("release")
+    coming = context.facts["stack"]["next_kernel"]
+    default = coming["release"] if coming else None
     kernel = own["kernel"] or default or running
     packages = _kernel_packages(context, own)
 
@@ -131,15 +137,14 @@ def plan(context: Context) -> Record:
     no_reboot = ""
     if default not in (None, kernel):
         no_reboot = f"The boot loader would start kernel {default}, not {kernel}. Make {kernel} its default."
-    elif not context.settings["ib_common"]["reboot"]:
+    elif not context.common["reboot"]:
         no_reboot = f"A reboot is due: {'; '.join(due)}. Reboot the host and run again, or set ib_reboot: true."
 
-    steps = ["finish what an earlier run began"] if state["unfinished"] else []
-    steps += [f"take part in {own['name']}"] if own["name"] and own["name"] not in state["names"] else []
-    steps += [f"install {', '.join(packages)}"] if packages else []
-    steps += [f"reboot into {kernel}"] if kernel != running else []
+    found = [Step("finish what an earlier run began")] if state["unfinished"] else []
+    found += [Step(f"take part in {own['name']}")] if own["name"] and own["name"] not in state["names"] else []
+    found += steps.install(packages) + [steps.reboot(f"reboot into {kernel}")] * (kernel != running)
     return {
-        "steps": steps,
+        "steps": found,
         "packages": packages,
         "running": running,
         "kernel": kernel,
@@ -150,5 +155,11 @@ def plan(context: Context) -> Record:
         "unfinished": state["unfinished"],
         "canary": state["canary"] or own["canary"],
         "controller": state["controller"],
-        **{key: own[key] for key in ("scheduler", "hooks", "max_batch", "max_failures")},
+        "scheduler": own["scheduler"],
+        "hooks": own["hooks"],
+        "max_batch": own["max_batch"],
+        "max_failures": own["max_failures"],
     }
+
+
+ROLE = Role(None, settings, request, plan)

@@ -5,9 +5,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import Any
 
-from .._core.context import Record
 from .._hostlist import fold
+from .types import Outcome, Schedule
 
 LONGEST_REASON = 400
 
@@ -19,7 +20,7 @@ def _grouped(stories: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{fold(names)}: {story}" for story, names in hosts.items()]
 
 
-def plan(schedule: Record, steps: Mapping[str, list[str]]) -> str:
+def plan(schedule: Schedule, steps: Mapping[str, list[str]]) -> str:
     if not schedule["batches"]:
         return "No host that answered needs a change."
     lines = [f"To change ({len(steps)}):"]
@@ -33,20 +34,20 @@ def plan(schedule: Record, steps: Mapping[str, list[str]]) -> str:
     return "\n".join(lines)
 
 
-def failure(task: str, result: Record) -> str:
+def failure(task: str, result: Mapping[str, Any]) -> str:
     """One line on a failed task. A command's own words say more than "non-zero return code"."""
     result = next((item for item in result.get("results", ()) if isinstance(item, dict) and item.get("failed")), result)
     message = result.get("stderr") or result.get("msg") or result.get("censored") or "no message"
     return " ".join(f"{task.rpartition(' : ')[2]}: {message}".split())[:LONGEST_REASON]
 
 
-def verdict(outcome: Record) -> str:
+def verdict(outcome: Outcome) -> str:
     if outcome["kind"] == "held":
         return f"The host was not touched: {outcome['reason']}."
     return f"The host failed, and is not resumed. {outcome['reason']}"
 
 
-def summary(schedule: Record, outcomes: Mapping[str, Record | None]) -> str:
+def summary(schedule: Schedule, outcomes: Mapping[str, Outcome | None]) -> str:
     def having(kind: str) -> dict[str, str]:
         return {host: each["reason"] for host, each in outcomes.items() if each and each["kind"] == kind}
 

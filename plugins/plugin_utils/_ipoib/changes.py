@@ -1,32 +1,28 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What must happen to a host's live links, and whether it may.
-
-The transaction gets, besides `files`, `links`, `driver` and `activate`:
-`touch`, the links to bring to their settings; `restart`, all that go down for it, those of others too; `old`, what
-each link had from us or from the files taken over; `renames`; `expect_carrier`; `retired_ids`, netplan entries
-whose generated files must go; `records`, to store; and `unfinished`, to store until the links are verified.
-"""
+"""What must happen to a host's live links, and whether it may."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...module_utils._ipoib.live import differences
-from .._core.context import Context, Record
+from ...module_utils._ipoib.live import Difference, differences
+from ...module_utils._ipoib.types import Link, Links
+from .._core.steps import Change, Interruption, Step
 from . import detect, ports
+from .types import Claim, Context
 
 
 @dataclass
 class Changes:
-    steps: list[str] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     touch: list[str] = field(default_factory=list)
     restart: list[str] = field(default_factory=list)
-    old: dict[str, Record] = field(default_factory=dict)
+    old: Links = field(default_factory=dict)
 
 
-def plan(context: Context, records: dict[str, Record], current: dict[str, str], claims: list[Record]) -> Changes:
+def plan(context: Context, records: Links, current: dict[str, str], claims: list[Claim]) -> Changes:
     live, state = context.probe["live"], context.probe["state"]
-    applied = state.get("links", {}) | state.get("applied", {})
+    applied = state["links"] | state["applied"]
     changes = Changes()
     down: set[str] = set()
     for name, link in records.items():
@@ -35,25 +31,34 @@ def plan(context: Context, records: dict[str, Record], current: dict[str, str], 
         old = _old(context, applied.get(current[name]), have, theirs)
         if old:
             changes.old[current[name]] = old
-        found = [each.words for each in differences(link, have)]
+        found = differences(link, have)
         if current[name] != name:
-            found.insert(0, f"it is named {current[name]}")
+            found.insert(0, Difference("name", current[name], name, f"it is named {current[name]}"))
         if old and have:
-            found += [f"{a} must go" for a in old["addresses"] if a in have["addresses"] and a not in link["addresses"]]
-        if not found and (theirs or state.get("applied", {}).get(name) != link):
-            found = ["its settings are new"]
+            going = [each for each in old["addresses"] if each in have["addresses"] and each not in link["addresses"]]
+            found += [Difference("address", each, None, f"{each} must go") for each in going]
+        if not found and (theirs or state["applied"].get(name) != link):
+            found = [Difference("settings", "as found", "the inventory's", "its settings are new")]
         if found:
             changes.touch.append(name)
-            shown = found if have and have["up"] else found[:1]
-            changes.steps.append(f"configure {name} ({', '.join(dict.fromkeys(shown))})")
-            if have and old and _needs_restart(link, have, old, bool(theirs)):
-                down.add(current[name])
+            restarts = bool(have and old and _needs_restart(link, have, old, bool(theirs)))
+            down |= {current[name]} if restarts else set()
+            changes.steps.append(_configure(link, have, found, restarts))
     for name, link in applied.items():
         if name not in current.values():
             changes.old[name] = link | {"driver": detect.old_driver(context, link["backend"])}
-            changes.steps.append(f"remove {name}")
+            changes.steps.append(
+                Step(f"remove {name}", Change(name, "", "configured", "removed", _cut(live.get(name))))
+            )
             down.add(name)
     changes.restart = _with_dependents(down, live)
+    along = [
+        Change(name, "link", "up", "restarted", "link down")
+        for name in changes.restart
+        if name not in down and _cut(live[name])
+    ]
+    if along:
+        changes.steps[-1].changes += tuple(along)
     changes.touch = [name for name in records if name in changes.touch or current[name] in changes.restart]
     affected = {*changes.restart, *(current[name] for name in changes.touch)}
     changes.old = {name: changes.old[name] for name in _ordered(changes.old) if name in affected}
@@ -61,9 +66,37 @@ def plan(context: Context, records: dict[str, Record], current: dict[str, str], 
     return changes
 
 
-def _old(context: Context, ours: Record | None, have: Record | None, theirs: list[Record]) -> Record | None:
+def _cut(have: Link | None) -> Interruption | None:
+    return "link down" if have and have["up"] else None
+
+
+def _configure(link: Link, have: Link | None, found: list[Difference], restarts: bool) -> Step:
+    words = [each.words for each in (found if have and have["up"] else found[:1])]
+    if have is None:
+        found = found + [Difference("address", None, each, "") for each in link["addresses"]]
+    # The addresses that go and those that come are one change.
+    settings = {each.setting: [other for other in found if other.setting == each.setting] for each in found}
+    changes = [
+        Change(
+            link["name"],
+            setting,
+            _merged([each.old for each in same]),
+            _merged([each.new for each in same]),
+            _cut(have) if restarts else None,
+        )
+        for setting, same in settings.items()
+    ]
+    return Step(f"configure {link['name']} ({', '.join(dict.fromkeys(words))})", *changes)
+
+
+def _merged(values: list[object]) -> object:
+    given = list(dict.fromkeys(value for value in values if value is not None))
+    return given[0] if len(given) == 1 else " ".join(map(str, given)) or None
+
+
+def _old(context: Context, ours: Link | None, have: Link | None, theirs: list[Claim]) -> Link | None:
     """The first time, all that is on a link gives way to the inventory. After that, only what we put there."""
-    holder = theirs[0]["backend"] if theirs else ours and ours["backend"]
+    holder = theirs[0]["backend"] if theirs else ours["backend"] if ours else None
     driver = detect.old_driver(context, holder) if holder else None
     if ours:
         return ours | {"driver": driver}
@@ -72,9 +105,9 @@ def _old(context: Context, ours: Record | None, have: Record | None, theirs: lis
     return None
 
 
-def _needs_restart(link: Record, have: Record, old: Record, taken_over: bool) -> bool:
+def _needs_restart(link: Link, have: Link, old: Link, taken_over: bool) -> bool:
     """An MTU, a route or a further address can change on a link that stays up."""
-    new_profile = link["driver"].endswith("networkmanager") and (taken_over or old.get("first"))
+    new_profile = (link["driver"] or "").endswith("networkmanager") and (taken_over or old.get("first"))
     return bool(
         link["name"] != have["name"]
         or link["master"] != have["master"]
@@ -87,11 +120,11 @@ def _needs_restart(link: Record, have: Record, old: Record, taken_over: bool) ->
     )
 
 
-def _ordered(links: dict[str, Record]) -> list[str]:
+def _ordered(links: Links) -> list[str]:
     return sorted(links, key=lambda name: (bool(links[name]["members"]), bool(links[name]["parent"]), name))
 
 
-def _with_dependents(names: set[str], live: dict[str, Record]) -> list[str]:
+def _with_dependents(names: set[str], live: Links) -> list[str]:
     """A parent takes its children down, and a bond goes down with its members."""
     found = names & live.keys()
     while True:
@@ -101,16 +134,20 @@ def _with_dependents(names: set[str], live: dict[str, Record]) -> list[str]:
         found |= more
 
 
-def _refuse_harm(context: Context, changes: Changes, records: dict[str, Record]) -> None:
+def _refuse_harm(context: Context, changes: Changes, records: Links) -> None:
     probe = context.probe
     for name in changes.restart:
         if probe["users"].get(name) and not context.settings["ipoib"]["allow_restart"]:
             reason = f"{name} must go down for this change, and it carries {'; '.join(probe['users'][name])}"
             context.refuse("ipoib_allow_restart", False, reason, "Drain the host first, or set it to true")
-    server = (probe["session"] or {}).get("server")
+    server = probe["session"]["server"] if probe["session"] else None
     kept = {address.partition("/")[0] for link in records.values() for address in link["addresses"]}
     for name, old in changes.old.items():
-        leases = [] if records.get(name, {}).get("dhcp") else probe["live"].get(name, {}).get("leases", [])
+        leases = (
+            probe["live"][name]["leases"]
+            if name in probe["live"] and not (name in records and records[name]["dhcp"])
+            else []
+        )
         if server not in kept and server in [each.partition("/")[0] for each in old["addresses"] + leases]:
             reason = f"the change would take {server} from {name}, and Ansible is connected to that address"
             remedy = "Keep the address, or connect to this host over another network for this run"

@@ -3,14 +3,24 @@
 
 from __future__ import annotations
 
-from types import ModuleType
+from typing import Protocol
 
 from ...module_utils._ipoib.definitions import INTERFACES
-from .._core.context import Context, Record
+from ...module_utils._ipoib.types import Link
 from .backends import ifcfg, ifupdown, netplan, networkd, networkmanager, wicked
+from .backends.common import Files
+from .types import Claim, Context
 
-# Each has driver(context), usable(context) and files(links, context).
-BACKENDS: dict[str, ModuleType] = {
+
+class Backend(Protocol):
+    """A module of `backends/`."""
+
+    def usable(self, context: Context) -> bool: ...
+    def driver(self, context: Context) -> str: ...
+    def files(self, links: list[Link], context: Context) -> Files: ...
+
+
+BACKENDS: dict[str, Backend] = {
     "netplan": netplan,
     "wicked": wicked,
     "networkmanager": networkmanager,
@@ -20,21 +30,21 @@ BACKENDS: dict[str, ModuleType] = {
 }
 
 
-def backend(context: Context, claims: list[Record]) -> str:
+def backend(context: Context, claims: list[Claim]) -> str:
     usable = [name for name, each in BACKENDS.items() if each.usable(context)]
     chosen = context.settings["ipoib"]["backend"]
     if chosen == "auto":
         chosen = _detected(context, usable, claims)
-    if chosen not in usable and context.settings["ib_common"]["activate"] and context.settings["ipoib"]["interfaces"]:
+    if chosen not in usable and context.common["activate"] and context.settings["ipoib"]["interfaces"]:
         remedy = f"Choose {' or '.join(usable)}" if usable else "Install, enable and start a network manager"
         reason = f"{chosen} does not run the network on this host"
         context.refuse("ipoib_backend", context.settings["ipoib"]["backend"], reason, remedy)
-    return str(chosen)
+    return chosen
 
 
-def _detected(context: Context, usable: list[str], claims: list[Record]) -> str:
+def _detected(context: Context, usable: list[str], claims: list[Claim]) -> str:
     """What we used before; else what holds the interface now; else what runs; else the distribution's habit."""
-    earlier = [link["backend"] for link in context.probe["state"].get("links", {}).values()]
+    earlier = [link["backend"] for link in context.probe["state"]["links"].values()]
     habit = _habit(context)
     in_use = [name for name in usable if name != "netplan" or netplan.documents(context.probe)]
     candidates = earlier + [claim["backend"] for claim in claims] + (["ifcfg"] if habit == "ifcfg" else [])
@@ -55,4 +65,4 @@ def _habit(context: Context) -> str:
 
 def old_driver(context: Context, name: str) -> str | None:
     """The driver of a backend that holds a link now, if it can still be asked to let go."""
-    return str(BACKENDS[name].driver(context)) if BACKENDS[name].usable(context) else None
+    return BACKENDS[name].driver(context) if BACKENDS[name].usable(context) else None

@@ -3,8 +3,10 @@
 
 from __future__ import annotations
 
-from .._core.context import Context, Record
+from ...module_utils._ipoib.types import Links
+from .._core.published import Interface
 from . import ports
+from .types import Claim, Context
 
 DHCP_CLIENTS = {"ifupdown": ("networkctl", "systemd-networkd"), "network-scripts": ("dhclient", "dhclient")}
 
@@ -18,38 +20,38 @@ def current_names(context: Context) -> dict[str, str]:
     return current
 
 
-def check(context: Context, records: dict[str, Record], current: dict[str, str], claims: list[Record]) -> None:
+def check(context: Context, records: Links, current: dict[str, str], claims: list[Claim]) -> None:
     items = context.settings["ipoib"]["interfaces"]
     by_name = {item["name"]: item for item in items}
     for item in items:
         if item["implied"] and not item["parent"] and not item["master"]:
             _check_unlisted_parent(context, item, claims)
-        if not context.settings["ib_common"]["activate"]:
+        if not context.common["activate"]:
             continue
         link = records[item["name"]]
         _check_name(context, item, current)
         if not item["parent"] and not item["members"]:
             _check_present(context, item)
         if link["mode"] == "connected" and not item["members"]:
-            _check_connected(context, by_name.get(item["master"], item), by_name.get(item["parent"], item))
+            _check_connected(context, by_name.get(item["master"] or "", item), by_name.get(item["parent"] or "", item))
         if link["dhcp"] and link["driver"] in DHCP_CLIENTS:
-            _check_dhcp(context, item, link["driver"])
-    if items and context.settings["ib_common"]["activate"] and context.final and "ip" not in context.probe["programs"]:
+            _check_dhcp(context, item, str(link["driver"]))
+    if items and context.common["activate"] and context.final and "ip" not in context.probe["programs"]:
         context.refuse("ipoib_interfaces", list(by_name), "the host lacks the ip command", "Install iproute2")
 
 
-def _check_unlisted_parent(context: Context, item: Record, claims: list[Record]) -> None:
+def _check_unlisted_parent(context: Context, item: Interface, claims: list[Claim]) -> None:
     """Taking it over would strip it of an address that the inventory never mentioned."""
     name = item["name"]
-    have = context.probe["live"].get(name, {})
-    stored = context.probe["state"].get("links", {})
-    addressed = name not in stored and (have.get("addresses") or have.get("leases"))
+    have = context.probe["live"].get(name)
+    stored = context.probe["state"]["links"]
+    addressed = name not in stored and have and (have["addresses"] or have["leases"])
     if addressed or any(claim["owner"] == name for claim in claims):
         reason = f"{name} has settings of its own and is not in ipoib_interfaces"
         context.refuse(f"{item['label']}.parent", name, reason, "List it too, with the address that it should keep")
 
 
-def _check_name(context: Context, item: Record, current: dict[str, str]) -> None:
+def _check_name(context: Context, item: Interface, current: dict[str, str]) -> None:
     name, label = item["name"], f"{item['label']}.name"
     have = context.probe["live"].get(name)
     if list(current.values()).count(current[name]) > 1 and item["select"]:
@@ -59,17 +61,17 @@ def _check_name(context: Context, item: Record, current: dict[str, str]) -> None
         context.refuse(
             label, name, reason, f"Choose another name. IPoIB has {ports.inventory_of(context.facts) or 'none'}"
         )
-    elif item["members"] and name in context.probe["netdevs"] and name not in context.probe["state"].get("links", {}):
+    elif item["members"] and name in context.probe["netdevs"] and name not in context.probe["state"]["links"]:
         if not have or not have["bond_mode"]:
             context.refuse(label, name, "another interface of this host has that name", "Choose another for the bond")
     elif have and have["bond_mode"] and not item["members"]:
         context.refuse(label, name, "it is a bond", f"Add members: [{', '.join(have['members'])}]")
-    if have and have["master"] and have["master"] not in (*current, *context.probe["state"].get("links", {})):
+    if have and have["master"] and have["master"] not in (*current, *context.probe["state"]["links"]):
         reason = f"it is a member of {have['master']}, which is not in ipoib_interfaces"
         context.refuse(label, name, reason, "List the bond with its members")
 
 
-def _check_present(context: Context, item: Record) -> None:
+def _check_present(context: Context, item: Interface) -> None:
     has = ports.inventory_of(context.facts)
     if item["select"] and len(ports.selected(item["select"], context.facts)) > 1:
         context.refuse(f"{item['label']}.port", None, "the adapter has several ports", f"Say which. The host has {has}")
@@ -84,7 +86,7 @@ def _check_present(context: Context, item: Record) -> None:
         )
 
 
-def _check_connected(context: Context, item: Record, port_item: Record) -> None:
+def _check_connected(context: Context, item: Interface, port_item: Interface) -> None:
     interface = ports.interface_of(port_item, context.facts)
     if context.final and interface and interface["connected_capable"] is False:
         remedy = "Use mode: datagram, with mtu: 2044 or 4092"
@@ -94,7 +96,7 @@ def _check_connected(context: Context, item: Record, port_item: Record) -> None:
         context.refuse(f"{item['label']}.mode", "connected", reason, remedy)
 
 
-def _check_dhcp(context: Context, item: Record, driver: str) -> None:
+def _check_dhcp(context: Context, item: Interface, driver: str) -> None:
     program, package = DHCP_CLIENTS[driver]
     dormant = context.probe["networkd_files"] if "systemd-networkd" not in context.probe["units"]["active"] else []
     if program not in context.probe["programs"]:

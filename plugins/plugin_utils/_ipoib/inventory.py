@@ -7,19 +7,21 @@ from collections import defaultdict
 from typing import Any
 
 from .._core import values
-from .._core.context import Cluster, Record
+from .._core.context import Cluster
 from .._core.inputs import Inputs
-from .._opensm.partitions import children
+from .._core.published import Interface
+from .._subnet.partitions import Child, children
 from . import item as entries
+from .types import Settings
 
 VARIABLE = "ipoib_interfaces"
 IPOIB_HEADER = 4
 MOST_NAMED = 3
 
 
-def interfaces(inputs: Inputs) -> list[Record]:
+def interfaces(inputs: Inputs) -> list[Interface]:
     """Ports, then children, then bonds."""
-    items: dict[str, Record] = {}
+    items: dict[str, Interface] = {}
     for index, raw in enumerate(values.sequence(inputs.raw(VARIABLE))):
         item = entries.parse(inputs, f"{VARIABLE}[{index}]", raw)
         if item and item["name"] in items:
@@ -31,7 +33,8 @@ def interfaces(inputs: Inputs) -> list[Record]:
         _add_members(inputs, bond, items)
     _add_partition_children(inputs, items)
     for child in [each for each in items.values() if each["parent"]]:
-        parent = items.setdefault(child["parent"], entries.blank(child["parent"], child["label"]))
+        name = child["parent"] or ""
+        parent = items.setdefault(name, entries.blank(name, child["label"]))
         if parent["members"]:
             remedy = "Make a child on each member, and bond those"
             inputs.refuse(f"{child['label']}.parent", parent["name"], "a bond cannot have children", remedy)
@@ -39,7 +42,7 @@ def interfaces(inputs: Inputs) -> list[Record]:
     return sorted(items.values(), key=lambda each: (bool(each["members"]), bool(each["parent"])))
 
 
-def _add_members(inputs: Inputs, bond: Record, items: dict[str, Record]) -> None:
+def _add_members(inputs: Inputs, bond: Interface, items: dict[str, Interface]) -> None:
     label = f"{bond['label']}.members"
     for name in bond["members"]:
         member = items.setdefault(name, entries.blank(name, bond["label"]))
@@ -55,7 +58,7 @@ def _add_members(inputs: Inputs, bond: Record, items: dict[str, Record]) -> None
         member["master"] = bond["name"]
 
 
-def _add_partition_children(inputs: Inputs, items: dict[str, Record]) -> None:
+def _add_partition_children(inputs: Inputs, items: dict[str, Interface]) -> None:
     first = next((name for name, each in items.items() if not each["parent"] and not each["members"]), None)
     for child in children(inputs):
         parent = child["parent"] or first
@@ -77,7 +80,7 @@ def _add_partition_children(inputs: Inputs, items: dict[str, Record]) -> None:
             items[item["name"]] = item | {"implied": True}
 
 
-def _refuse_no_parent(inputs: Inputs, label: str, child: Record, first: Record | None) -> None:
+def _refuse_no_parent(inputs: Inputs, label: str, child: Child, first: Interface | None) -> None:
     reason = f"{VARIABLE} lists no port to put the partition's interface on"
     remedy = "Give the partition a parent, such as ib0, name only the hosts with IPoIB as members, or take network out"
     if first:
@@ -88,11 +91,13 @@ def _refuse_no_parent(inputs: Inputs, label: str, child: Record, first: Record |
     inputs.refuse(f"{label}.network", child["network"], reason, remedy)
 
 
-def _refuse_repeats(inputs: Inputs, items: list[Record]) -> None:
+def _refuse_repeats(inputs: Inputs, items: list[Interface]) -> None:
     seen: dict[Any, str] = {}
     for item in items:
-        claims = [("routes", (route["to"], route["metric"]), route["to"]) for route in item["routes"]]
-        claims += [(key, (value, item["select"].get("port", 1)), value) for key, value in _ways(item)]
+        claims: list[tuple[str, object, object]] = [
+            ("routes", (route["to"], route["metric"]), route["to"]) for route in item["routes"]
+        ]
+        claims += [(key, (value, (item["select"] or {}).get("port", 1)), value) for key, value in _ways(item)]
         for key, identity, shown in claims:
             if identity in seen:
                 remedy = "Give each route its own metric" if key == "routes" else "Select each port once"
@@ -100,18 +105,18 @@ def _refuse_repeats(inputs: Inputs, items: list[Record]) -> None:
             seen[identity] = item["name"]
 
 
-def _ways(item: Record) -> list[tuple[str, str]]:
+def _ways(item: Interface) -> list[tuple[str, object]]:
     return [(key, value) for key, value in (item["select"] or {}).items() if key != "port"]
 
 
-def refuse_duplicates(cluster: Cluster) -> None:
+def refuse_duplicates(cluster: Cluster[Settings]) -> None:
     """One pass over the whole inventory, so that --limit hides no clash."""
     holders: dict[str, list[tuple[str, str, str, str]]] = defaultdict(list)
-    managed_at: dict[str, str] = {}
+    managed_at: dict[str | None, str] = {}
     for host in cluster.hosts:
         settings = cluster.settings(host)
-        managed_at.setdefault(settings.get("ib_common", {}).get("management_address"), host)
-        for item in settings.get("ipoib", {}).get("interfaces", ()):
+        managed_at.setdefault(settings["ib_common"]["management_address"], host)
+        for item in settings["ipoib"]["interfaces"]:
             for address in filter(None, (item["address"], item["address6"])):
                 holders[address.partition("/")[0]].append((host, item["name"], item["label"], address))
     remedy = "Give each interface its own address; with network, use a larger one or another offset"

@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Literal, cast
 
+from ...module_utils._ipoib.types import Route
 from .._core import values
-from .._core.context import Record
 from .._core.inputs import Inputs
-from .._core.values import Invalid, Parser
+from .._core.published import Interface, Selector
+from .._core.values import Invalid, Parser, T
 from . import addresses
 
 KEYS = (
@@ -24,13 +25,13 @@ CHILD = re.compile(r"(.+)\.([89a-f][0-9a-f]{3})")
 DATAGRAM_REMEDY = "Use mtu: 2044 or 4092, or add mode: connected if the driver has it (ConnectX-4 and later do not)"
 
 
-def blank(name: str, label: str) -> Record:
+def blank(name: str, label: str) -> Interface:
     """An interface that is up, with no address. A child's name gives its parent and key."""
     child = CHILD.fullmatch(name)
-    item: Record = dict.fromkeys(("address", "address6", "mode", "mtu", "primary", "master", "select"))
-    item.update(name=name, label=label, dhcp=False, members=[], routes=[], implied=True)
-    item.update(parent=child and child[1], pkey=child and f"0x{child[2]}")
-    return item
+    return Interface(
+        name=name, label=label, implied=True, parent=child and child[1], pkey=child and f"0x{child[2]}", members=[],
+        address=None, address6=None, dhcp=False, routes=[], mode=None, mtu=None, primary=None, master=None, select=None,
+    )  # fmt: skip
 
 
 def interface_name(value: Any) -> str:
@@ -52,26 +53,27 @@ def too_large(mtu: int | None, mode: str | None) -> bool:
 
 
 class _Entry:
-    def __init__(self, inputs: Inputs, label: str, given: Record) -> None:
+    def __init__(self, inputs: Inputs, label: str, given: dict[str, Any]) -> None:
         self.inputs, self.label = inputs, label
         self.given = {key: value for key, value in given.items() if not values.is_blank(value)}
 
-    def get(self, key: str, parser: Parser[Any]) -> Any:
+    def get(self, key: str, parser: Parser[T]) -> T | Any:
         return self.inputs.check(f"{self.label}.{key}", self.given[key], parser) if key in self.given else None
 
     def refuse(self, key: str, reason: str, remedy: str) -> None:
         self.inputs.refuse(f"{self.label}.{key}", self.given.get(key), reason, remedy)
 
 
-def parse(inputs: Inputs, label: str, raw: Any) -> Record | None:
+def parse(inputs: Inputs, label: str, raw: Any) -> Interface | None:
     """None if it has no usable name. A bare name stands for an entry with nothing else."""
     given = inputs.check(label, {"name": raw} if isinstance(raw, str) else raw, values.mapping(KEYS))
     if given is None:
         return None
     entry = _Entry(inputs, label, given)
     name = _name(entry)
-    item: Record = {**blank(name or "", label), "implied": False}
-    item.update(mode=entry.get("mode", values.choice(*LARGEST_MTU)), mtu=entry.get("mtu", values.integer(68, 65520)))
+    item: Interface = {**blank(name or "", label), "implied": False}
+    item["mode"] = entry.get("mode", values.choice(*LARGEST_MTU))
+    item["mtu"] = entry.get("mtu", values.integer(68, 65520))
     if too_large(item["mtu"], item["mode"]):
         entry.refuse("mtu", "datagram mode carries at most 4092 bytes", DATAGRAM_REMEDY)
     _addresses(entry, item)
@@ -112,7 +114,7 @@ def _name(entry: _Entry) -> str | None:
     return None
 
 
-def _addresses(entry: _Entry, item: Record) -> None:
+def _addresses(entry: _Entry, item: Interface) -> None:
     word = str(entry.given.get("address", "")).strip().lower()
     if word in ("dhcp", "none"):
         del entry.given["address"]
@@ -134,7 +136,7 @@ def _addresses(entry: _Entry, item: Record) -> None:
         if key.startswith("network") and "address_from" in entry.given and not source:
             continue
         found = entry.get(key, addresses.address if key.startswith("address") else derived)
-        slot = "address6" if ":" in (found or "") else "address"
+        slot: Literal["address", "address6"] = "address6" if ":" in (found or "") else "address"
         if not found:
             continue
         if key.endswith("6") and slot == "address":
@@ -147,7 +149,7 @@ def _addresses(entry: _Entry, item: Record) -> None:
         entry.refuse("mtu", "IPv6 needs 1280 bytes", "Raise it")
 
 
-def _bond(entry: _Entry, item: Record) -> None:
+def _bond(entry: _Entry, item: Interface) -> None:
     item["members"] = entry.get("members", values.list_of(interface_name)) or []
     item["primary"] = entry.get("primary", interface_name)
     if item["members"] and (item["parent"] or item["name"] in item["members"]):
@@ -159,9 +161,14 @@ def _bond(entry: _Entry, item: Record) -> None:
         entry.refuse("members", f"{member} is not the name of a child", "Write a child like ib0.8010")
 
 
-def _select(entry: _Entry, item: Record) -> None:
-    parsers = {"guid": values.guid, "pci": _pci, "adapter": values.name(64), "port": values.integer(1, 254)}
-    select = {key: value for key, parser in parsers.items() if (value := entry.get(key, parser))}  # type: ignore[arg-type]
+def _select(entry: _Entry, item: Interface) -> None:
+    parsers: dict[str, Parser[object]] = {
+        "guid": values.guid,
+        "pci": _pci,
+        "adapter": values.name(64),
+        "port": values.integer(1, 254),
+    }
+    select = {key: value for key, parser in parsers.items() if (value := entry.get(key, parser))}
     ways = [key for key in ("guid", "pci", "adapter") if key in entry.given]
     if len(ways) > 1:
         entry.refuse(ways[1], f"{ways[0]} selects the port already", "Give only one of guid, pci and adapter")
@@ -170,10 +177,10 @@ def _select(entry: _Entry, item: Record) -> None:
     elif ways and (item["parent"] or item["members"]):
         entry.refuse(ways[0], "a child or a bond has no port of its own", "Move it to the parent or the member")
     elif ways and ways[0] in select:
-        item["select"] = select
+        item["select"] = cast(Selector, select)
 
 
-def _route(inputs: Inputs, label: str, raw: Any, item: Record) -> Record | None:
+def _route(inputs: Inputs, label: str, raw: Any, item: Interface) -> Route | None:
     given = inputs.check(label, {"to": raw} if isinstance(raw, str) else raw, values.mapping(("to", "via", "metric")))
     if given is None:
         return None

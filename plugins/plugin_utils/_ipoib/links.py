@@ -5,12 +5,15 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
+from typing import TypedDict, cast
 
 from ...module_utils._facts import attributes
 from ...module_utils._ipoib.marks import PARTITION_MTUS
-from .._core.context import Context, Record
+from ...module_utils._ipoib.types import Link, Links, Match, Route
+from .._core.published import Interface
 from . import addresses, ports
 from .item import DATAGRAM_REMEDY, LARGEST_MTU, ROUTE_METRIC, too_large
+from .types import Claim, Context
 
 MAIN_TABLE = 254
 # Each rail's table, and its rule's priority: ahead of the main table's 32766, and clear of people's small numbers.
@@ -20,20 +23,31 @@ RAIL_SYSCTL = {"arp_announce": "2", "arp_filter": "0", "arp_ignore": "1", "rp_fi
 BOND_MTU = 2044
 
 
-def build(context: Context, current: dict[str, str], theirs: list[Record]) -> list[Record]:
+class Written(TypedDict, total=False):
+    """What the role's record, or a file of somebody else's, says of a link."""
+
+    mode: str | None
+    mtu: int | None
+    match: Match | None
+    guid: str | None
+    renames: bool
+
+
+def build(context: Context, current: dict[str, str], theirs: list[Claim]) -> list[Link]:
     """`current` gives each interface's name today, and `theirs` the definitions that others wrote for them."""
-    items = context.settings["ipoib"]["interfaces"]
-    stored = context.probe["state"].get("links", {})
-    links = {}
+    items, stored = context.settings["ipoib"]["interfaces"], context.probe["state"]["links"]
+    links: Links = {}
     for item in items:
         name = item["name"]
-        written = stored.get(current[name]) or next((each for each in theirs if each["owner"] == name), {})
-        link = {key: item[key] for key in ("name", "parent", "pkey", "members", "primary", "master", "dhcp")}
-        link.update(_mode_and_mtu(item, context.probe["live"].get(current[name], {}), written))
-        link.update(addresses=[each for each in (item["address"], item["address6"]) if each], rules=[], sysctl={})
-        link["routes"] = [route | {"table": MAIN_TABLE} for route in item["routes"]]
-        link["match"] = _match(context, item, written)
-        links[name] = link
+        written = cast(Written, stored.get(current[name]) or next((one for one in theirs if one["owner"] == name), {}))
+        mode, mtu = _mode_and_mtu(item, context.probe["live"].get(current[name]), written)
+        links[name] = Link(
+            name=name, parent=item["parent"], pkey=item["pkey"], members=item["members"], primary=item["primary"],
+            master=item["master"], dhcp=item["dhcp"], mode=mode, mtu=mtu, rules=[], sysctl={},
+            addresses=[each for each in (item["address"], item["address6"]) if each],
+            routes=[{**route, "table": MAIN_TABLE} for route in item["routes"]],
+            match=_match(context, item, written),
+        )  # fmt: skip
     for item in items:
         if item["members"]:
             _settle_bond(item, links[item["name"]], [links[name] for name in item["members"]])
@@ -44,20 +58,20 @@ def build(context: Context, current: dict[str, str], theirs: list[Record]) -> li
     return list(links.values())
 
 
-def _mode_and_mtu(item: Record, live: Record, written: Record) -> Record:
+def _mode_and_mtu(item: Interface, live: Link | None, written: Written) -> tuple[str, int | None]:
     """What is left out stays as it is. A link that is down has not had its files applied, so they speak for it."""
-    own = live if live.get("up") or not written else written
-    own_mode = own.get("mode") or live.get("mode") or "datagram"
+    own = live if live and (live.get("up") or not written) else written
+    own_mode = own.get("mode") or (live and live["mode"]) or "datagram"
     mode = item["mode"] or own_mode
     mtu = item["mtu"]
     if not mtu and own_mode == mode and not too_large(own.get("mtu"), mode):
         # An MTU that came from the partition is not written down, so that it goes on following it.
         chosen = mode == "connected" or own.get("mtu") not in PARTITION_MTUS or own.get("mtu") == written.get("mtu")
         mtu = own.get("mtu") if chosen else None
-    return {"mode": mode, "mtu": mtu or (LARGEST_MTU[mode] if mode == "connected" else None)}
+    return mode, mtu or (LARGEST_MTU[mode] if mode == "connected" else None)
 
 
-def _settle_bond(item: Record, bond: Record, members: list[Record]) -> None:
+def _settle_bond(item: Interface, bond: Link, members: list[Link]) -> None:
     """A bond has no mode of its own, and would force Ethernet's 1500 on its members."""
     modes = {member["mode"] for member in members}
     bond["mode"] = item["mode"] or (modes.pop() if len(modes) == 1 else "datagram")
@@ -66,10 +80,10 @@ def _settle_bond(item: Record, bond: Record, members: list[Record]) -> None:
     fresh = LARGEST_MTU["connected"] if bond["mode"] == "connected" else BOND_MTU
     bond["mtu"] = item["mtu"] or (kept if same_mode else fresh)
     for member in members:
-        member.update(mode=bond["mode"], mtu=bond["mtu"])
+        member["mode"], member["mtu"] = bond["mode"], bond["mtu"]
 
 
-def _match(context: Context, item: Record, written: Record) -> Record | None:
+def _match(context: Context, item: Interface, written: Written) -> Match | None:
     """How udev will know the port. A name that files tie to a port stays tied to it."""
     select = item["select"]
     if item["parent"] or item["members"]:
@@ -77,7 +91,7 @@ def _match(context: Context, item: Record, written: Record) -> Record | None:
     if not select:
         interface = ports.interface_of(item, context.facts)
         guid = written.get("guid") or (
-            written.get("renames") and interface and attributes.guid(interface["hardware_address"])
+            attributes.guid(interface["hardware_address"]) if written.get("renames") and interface else None
         )
         return written.get("match") or ({"guid": guid} if guid else None)
     if "guid" in select:
@@ -86,13 +100,13 @@ def _match(context: Context, item: Record, written: Record) -> Record | None:
         return {"pci": device["pci"], "port": port["number"]} if device["pci"] else {"guid": port["guid"]}
     if "pci" in select:
         return {"pci": select["pci"], "port": select.get("port", 1)}
-    if not context.settings["ib_common"]["activate"] and not written.get("match"):
+    if not context.common["activate"] and not written.get("match"):
         reason = "with ib_activate false, an adapter that is not there cannot be looked up"
         context.refuse(f"{item['label']}.adapter", select["adapter"], reason, "Select the port by pci or guid")
     return written.get("match")
 
 
-def _route_by_source(links: list[Record]) -> None:
+def _route_by_source(links: list[Link]) -> None:
     """Rails in one subnet: without this, all of them answer ARP and one of them sends everything."""
     rails = Counter(addresses.subnet(address) for link in links for address in link["addresses"])
     taken: set[int] = set()
@@ -107,7 +121,7 @@ def _route_by_source(links: list[Record]) -> None:
         taken.add(table)
         for address in shared:
             routes = [route for route in link["routes"] if (":" in route["to"]) == (":" in address)]
-            direct = {"to": addresses.subnet(address), "via": None, "metric": ROUTE_METRIC}
+            direct: Route = {"to": addresses.subnet(address), "via": None, "metric": ROUTE_METRIC}
             link["routes"] += [route | {"table": table} for route in [direct, *(r for r in routes if r["via"])]]
             link["rules"].append({"from": address.partition("/")[0], "table": table, "priority": table})
             if ":" not in address:

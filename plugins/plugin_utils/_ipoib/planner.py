@@ -4,15 +4,23 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
-from .._core import values
-from .._core.context import Cluster, Context, Record, Request
+from ...module_utils._ipoib.types import Edit, Links, Orders
+from ...module_utils._system.files import File
+from .._core import steps, values
+from .._core.context import Cluster, Request, Role
 from .._core.inputs import Inputs
+from .._core.steps import Change, Step
 from . import changes, detect, fitness, inventory, links, takeover
 from .backends import common
+from .types import Claim, Context, Own, Plan, Settings
+
+if TYPE_CHECKING:
+    from ...module_utils._ipoib.probe import Options
 
 
-def settings(inputs: Inputs) -> Record:
+def settings(inputs: Inputs) -> Own:
     return {
         "interfaces": inventory.interfaces(inputs),
         "backend": inputs.get("ipoib_backend", values.choice("auto", *sorted(detect.BACKENDS))),
@@ -21,49 +29,51 @@ def settings(inputs: Inputs) -> Record:
     }
 
 
-def request(settings: Record) -> Request:
+def request(settings: Settings) -> Request[Options]:
     names = [item["name"] for item in settings["ipoib"]["interfaces"]]
-    probe = {"names": names, "activate": settings["ib_common"]["activate"]}
+    probe: Options = {"names": names, "activate": settings["ib_common"]["activate"]}
     return Request(packages=["netplan.io", "NetworkManager"], probe=probe)
 
 
-def fleet(cluster: Cluster) -> Record:
+def fleet(cluster: Cluster[Settings]) -> dict[str, None]:
     inventory.refuse_duplicates(cluster)
     return {}
 
 
-def plan(context: Context) -> Record:
+def plan(context: Context) -> Plan:
     if not context.probe:
         return {"steps": []}
-    activate, state = context.settings["ib_common"]["activate"], context.probe["state"]
+    activate, state = context.common["activate"], context.probe["state"]
     current = fitness.current_names(context)
     claims = takeover.claims(context, current)
     backend = detect.backend(context, claims)
     driver = detect.BACKENDS[backend].driver(context)
     wanted = links.build(context, current, claims)
-    records = {link["name"]: link | {"backend": backend, "driver": driver} for link in wanted}
+    records: Links = {link["name"]: link | {"backend": backend, "driver": driver} for link in wanted}
     fitness.check(context, records, current, claims)
 
     files = detect.BACKENDS[backend].files(wanted, context) | common.files(wanted, driver) if wanted else {}
-    edits = [{"path": path, **file} for path, file in files.items() if context.probe["ours"].get(path) != file]
-    edits += [{"path": path, "content": None} for path in context.probe["ours"] if path not in files]
+    edits: list[Edit] = [
+        {"path": path, **file} for path, file in files.items() if context.probe["ours"].get(path) != file
+    ]
+    edits += [{"path": path, "content": None, "mode": None} for path in context.probe["ours"] if path not in files]
     edits += takeover.edits(context, claims, files)
     live = changes.plan(context, records, current, claims) if activate else changes.Changes()
-    steps = [f"{'remove' if edit['content'] is None else 'write'} {edit['path']}" for edit in edits] + live.steps
-    if not steps and state.get("links", {}) != records:
-        steps = ["record the interfaces"]
-    if not steps:
+    found = [steps.file(edit, _before(context, edit, claims)) for edit in edits] + live.steps
+    if not found and state["links"] != records:
+        found = [Step("record the interfaces", Change("record of the interfaces", "", "outdated", "current"))]
+    if not found:
         return {"steps": [], "backend": backend}
 
     # The first time, what a link had is in no record of ours, and must outlast an interrupted run.
-    first = {name: old | {"backend": backend} for name, old in live.old.items() if old.get("first")}
-    change = {
+    first: Links = {name: old | {"backend": backend} for name, old in live.old.items() if old.get("first")}
+    change: Orders = {
         "activate": activate,
         "driver": driver if records else None,
         "files": edits,
         "links": wanted,
         "records": records,
-        "unfinished": state.get("applied", {}) | first,
+        "unfinished": state["applied"] | first,
         "touch": live.touch,
         "restart": live.restart,
         "old": list(live.old.values()),
@@ -71,11 +81,20 @@ def plan(context: Context) -> Record:
         "expect_carrier": changes.expect_carrier(context),
         "retired_ids": [str(claim["place"][1]) for claim in claims if "place" in claim],
     }
-    options = {key: context.settings["ipoib"][key] for key in ("allow_restart", "timeout")}
-    return {"steps": steps, "notices": _notices(claims, current), "backend": backend, "change": change, **options}
+    own = context.settings["ipoib"]
+    return Plan(
+        steps=found, notices=_notices(claims, current), backend=backend, change=change,
+        allow_restart=own["allow_restart"], timeout=own["timeout"],
+    )  # fmt: skip
 
 
-def _notices(claims: list[Record], current: dict[str, str]) -> list[str]:
+def _before(context: Context, edit: Edit, claims: list[Claim]) -> File | None:
+    """The text of a file of somebody else's is not shown: it may hold the passwords of other interfaces."""
+    theirs = edit.get("expect") or any(edit["path"] in (claim["file"], *claim["companions"]) for claim in claims)
+    return {"content": None, "mode": edit["mode"]} if theirs else context.probe["ours"].get(edit["path"])
+
+
+def _notices(claims: list[Claim], current: dict[str, str]) -> list[str]:
     found = [
         f"{claim['owner']} is taken over from {claim['file']}, and keeps only what ipoib_interfaces says. "
         "A copy goes to /var/lib/ibstack/ipoib/backups."
@@ -88,3 +107,6 @@ def _notices(claims: list[Record], current: dict[str, str]) -> list[str]:
             "Select every port, and use names such as rail0."
         )
     return list(dict.fromkeys(found))
+
+
+ROLE = Role("network", settings, request, plan, fleet, reads=("opensm",), used=lambda own: bool(own["interfaces"]))

@@ -4,16 +4,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from .._core.context import Record
+from .._core.published import Interface, Selector
+
+if TYPE_CHECKING:
+    from ...module_utils._facts.types import Device, Facts, Port
+    from ...module_utils._facts.types import Interface as Netdev
 
 
-def all_ports(facts: Record) -> list[tuple[Record, Record]]:
+def all_ports(facts: Facts) -> list[tuple[Device, Port]]:
     devices = facts.get("devices", ())
     return [(d, p) for d in devices for p in d["ports"] if p["kind"] in ("infiniband", "omnipath")]
 
 
-def selected(select: Record, facts: Record) -> list[tuple[Record, Record]]:
+def selected(select: Selector, facts: Facts) -> list[tuple[Device, Port]]:
     """More than one if `port` is left out on an adapter with several."""
     return [
         (device, port)
@@ -24,7 +29,7 @@ def selected(select: Record, facts: Record) -> list[tuple[Record, Record]]:
     ]  # fmt: skip
 
 
-def interface_of(item: Record, facts: Record) -> Record | None:
+def interface_of(item: Interface, facts: Facts) -> Netdev | None:
     """The interface as it is now. A selected one may still have another name."""
     interfaces = facts.get("interfaces", ())
     if not item["select"]:
@@ -34,7 +39,7 @@ def interface_of(item: Record, facts: Record) -> Record | None:
     return found[0] if found else None
 
 
-def ports_of(item: Record, items: Sequence[Record], facts: Record) -> list[tuple[str, int]]:
+def ports_of(item: Interface, items: Sequence[Interface], facts: Facts) -> list[tuple[str, int]]:
     """Device name and port number: one pair, several for a bond, none if the host lacks the port."""
     below = item["members"] or ([item["parent"]] if item["parent"] else [])
     if below:
@@ -43,12 +48,14 @@ def ports_of(item: Record, items: Sequence[Record], facts: Record) -> list[tuple
     if item["select"]:
         return [(device["name"], port["number"]) for device, port in selected(item["select"], facts)][:1]
     interface = interface_of(item, facts)
-    return [(interface["device"], interface["port"])] if interface and interface["device"] else []
+    return [(interface["device"], interface["port"])] if interface and interface["device"] and interface["port"] else []
 
 
-def inventory_of(facts: Record) -> str:
+def inventory_of(facts: Facts) -> str:
     """What the host has, for a message."""
-    ports = {(device["name"], port["number"]): (device, port) for device, port in all_ports(facts)}
+    ports: dict[object, tuple[Device, Port]] = {
+        (device["name"], port["number"]): (device, port) for device, port in all_ports(facts)
+    }
     found = []
     for each in facts.get("interfaces", ()):
         if each["parent"] or (each["device"], each["port"]) not in ports:

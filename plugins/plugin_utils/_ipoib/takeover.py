@@ -5,19 +5,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 import yaml
 
 from ...module_utils._facts import attributes
 from ...module_utils._ipoib.definitions import INTERFACES, STANZA
-from .._core.context import Context, Record
+from ...module_utils._ipoib.types import Edit
 from .backends import ifupdown, netplan
+from .types import Claim, Context
 
 NETPLAN_KINDS = ("ethernets", "bonds", "nm-devices")
 
 
-def claims(context: Context, current: dict[str, str]) -> list[Record]:
-    """The definitions of others, each with the `owner` among our interfaces that it collides with."""
+def claims(context: Context, current: dict[str, str]) -> list[Claim]:
     owners = {name: name for name in current} | {old: new for new, old in current.items()}
     guids = {
         guid: owners[each["name"]]
@@ -25,7 +26,10 @@ def claims(context: Context, current: dict[str, str]) -> list[Record]:
         if each["name"] in owners and not each["parent"] and each["bond_members"] is None
         if (guid := attributes.guid(each["hardware_address"]))
     }
-    found = [each | {"owner": owners.get(each["name"]) or guids.get(each["guid"])} for each in context.probe["theirs"]]
+    found: list[Claim] = [
+        {**each, "owner": owners.get(each["name"] or "") or guids.get(each["guid"] or "")}
+        for each in context.probe["theirs"]
+    ]
     for path, document in netplan.documents(context.probe).items():
         for kind in NETPLAN_KINDS:
             for key, entry in netplan.section(document, kind).items():
@@ -33,7 +37,7 @@ def claims(context: Context, current: dict[str, str]) -> list[Record]:
     return [each for each in found if each["owner"]]
 
 
-def _netplan_claim(path: str, kind: str, key: str, entry: Record, owners: Record, guids: Record) -> Record:
+def _netplan_claim(path: str, kind: str, key: str, entry: Any, owners: dict[str, str], guids: dict[str, str]) -> Claim:
     match = entry.get("match") or {}
     guid = attributes.guid(str(match.get("macaddress")))
     passed = (entry.get("networkmanager") or {}).get("passthrough") or {}
@@ -52,25 +56,25 @@ def _netplan_claim(path: str, kind: str, key: str, entry: Record, owners: Record
     }
 
 
-def edits(context: Context, found: list[Record], files: Collection[str]) -> list[Record]:
+def edits(context: Context, found: list[Claim], files: Collection[str]) -> list[Edit]:
     """The changes to the files of others. `files` are the paths that we write."""
     shared: dict[str, str] = context.probe["shared"]
     texts = dict(shared)
-    changes = {}
+    changes: dict[str, Edit] = {}
     for claim in found:
         if claim["backend"] == "netplan":
             texts[claim["file"]] = cut_netplan(texts[claim["file"]], *claim["place"])
         elif claim["backend"] != "ifupdown":
             gone = [path for path in [claim["file"], *claim["companions"]] if path not in files]
-            changes.update({path: {"path": path, "content": None} for path in gone})
-    names = {claim["name"] for claim in found if claim["backend"] == "ifupdown"}
+            changes.update({path: {"path": path, "content": None, "mode": None} for path in gone})
+    names = {claim["name"] or "" for claim in found if claim["backend"] == "ifupdown"}
     for path in (path for path in shared if names and path not in netplan.documents(context.probe)):
         texts[path] = cut_ifupdown(texts[path], names)
     if ifupdown.FILE in files and not any(ifupdown.includes(text) for text in shared.values()):
         texts[INTERFACES] = texts.get(INTERFACES, "").rstrip("\n") + f"\n\nsource {ifupdown.FILE}\n"
     for path, text in texts.items():
         if text != shared.get(path):
-            changes[path] = {"path": path, "content": text, "expect": shared.get(path, "")}
+            changes[path] = {"path": path, "content": text, "mode": None, "expect": shared.get(path, "")}
     return list(changes.values())
 
 

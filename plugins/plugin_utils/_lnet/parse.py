@@ -8,8 +8,8 @@ import re
 from typing import Any
 
 from .._core import values
-from .._core.context import Record
 from .._core.values import Invalid
+from .types import Network
 
 NETWORK = re.compile(r"(o2ib|tcp)([0-9]{0,4})")
 # These bring the fabric or the login up. Made to wait for the fabric, they would wait for themselves.
@@ -19,9 +19,8 @@ EARLY = re.compile(
 interface = values.name(15)
 
 
-def networks(value: Any) -> list[Record]:
-    """Each with `name` and `interfaces`, which is empty where the role is to choose."""
-    found: list[Record] = []
+def networks(value: Any) -> list[Network]:
+    found: list[Network] = []
     for item in values.sequence(value):
         found += [_from_mapping(item)] if isinstance(item, dict) else _from_text(values.text(item))
     names = [each["name"] for each in found]
@@ -37,16 +36,16 @@ def networks(value: Any) -> list[Record]:
     return found
 
 
-def is_o2ib(network: Record) -> bool:
+def is_o2ib(network: Network) -> bool:
     return bool(network["name"].startswith("o2ib"))
 
 
-def _from_mapping(item: Any) -> Record:
+def _from_mapping(item: Any) -> Network:
     given = values.mapping(["name", "interfaces"])(item)
     return _network(given.get("name") or "o2ib", given.get("interfaces"))
 
 
-def _from_text(text: str) -> list[Record]:
+def _from_text(text: str) -> list[Network]:
     text = text.strip("\"'")
     parts = re.findall(r"\s*(\w+)\s*(?:\(([^()]*)\))?\s*(?:,|$|(?<=\s))|(.)", text)
     if any(stray for _name, _interfaces, stray in parts):
@@ -54,7 +53,7 @@ def _from_text(text: str) -> list[Record]:
     return [_network(name, interfaces) for name, interfaces, _stray in parts]
 
 
-def _network(name: Any, interfaces: Any) -> Record:
+def _network(name: Any, interfaces: Any) -> Network:
     match = NETWORK.fullmatch(str(name).strip().lower())
     if not match:
         raise Invalid(f"{name!r} is not an LNet network", "Write o2ib or tcp, with a number or without")

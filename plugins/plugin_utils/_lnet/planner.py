@@ -4,16 +4,21 @@
 from __future__ import annotations
 
 import fnmatch
-import posixpath
 import re
+from typing import TYPE_CHECKING
 
-from .._core import values
-from .._core.context import Context, Record, Request
+from .._core import steps, values
+from .._core.context import Request, Role
 from .._core.inputs import Inputs
 from .._core.render import render
+from .._core.steps import Plan
 from . import interfaces, mounts, parse, service
+from .types import Context, Network, Own, Settings
 
-ROLE = "lnet"
+if TYPE_CHECKING:
+    from ...module_utils._lnet.probe import Options
+
+NAME = "lnet"
 PROGRAM = "/usr/libexec/ibstack/ib-ready"
 READY = "/etc/systemd/system/ib-ready.service"
 DROP_IN = "/etc/systemd/system/{}.d/ibstack-ready.conf"
@@ -23,7 +28,7 @@ FSTAB, LNET_CONF = "/etc/fstab", "/etc/lnet.conf"
 LONGEST_WAIT = 120
 
 
-def settings(inputs: Inputs) -> Record:
+def settings(inputs: Inputs) -> Own:
     return {
         "networks": inputs.get("lnet_networks", parse.networks),
         "packages": inputs.get("lnet_packages", values.list_of(values.name(extra="+"))),
@@ -37,12 +42,12 @@ def settings(inputs: Inputs) -> Record:
     }
 
 
-def _in_use(own: Record) -> bool:
-    return any(own[key] for key in ("networks", "interfaces", "services", "mounts"))
+def _in_use(own: Own) -> bool:
+    return bool(own["networks"] or own["interfaces"] or own["services"] or own["mounts"])
 
 
-def request(settings: Record) -> Request:
-    own, common = settings[ROLE], settings["ib_common"]
+def request(settings: Settings) -> Request[Options]:
+    own, common = settings["lnet"], settings["ib_common"]
     if not own["networks"]:
         return Request(files=[*OURS, FSTAB], units=_units(own))
     return Request(
@@ -53,27 +58,27 @@ def request(settings: Record) -> Request:
     )
 
 
-def _units(own: Record) -> list[str]:
+def _units(own: Own) -> list[str]:
     waiters = [name for name in own["services"] if "@." not in name] + [mounts.unit(each) for each in own["mounts"]]
     return ["ib-ready.service"] * _in_use(own) + [service.UNIT] * bool(own["networks"]) + waiters
 
 
-def plan(context: Context) -> Record:
-    own = context.settings[ROLE]
+def plan(context: Context) -> Plan:
+    own = context.settings["lnet"]
     notices = _unknown_waiters(context)
     networks = interfaces.networks(context)
     needs = interfaces.needs(context, networks) if _in_use(own) else []
     wanted = _files(context, networks, needs, notices)
-    write = [change for path, text in wanted.items() if (change := context.file_change(path, text, _mode(path)))]
     remove = _stale(context, wanted, notices)
-    changed = [change["path"] for change in write] + remove
+    edits = context.edits({**wanted, **dict.fromkeys(remove)}, programs=[PROGRAM])
+    changed = [step.file["path"] for step in edits if step.file]
     packages = [name for name in own["packages"] if networks and name not in context.packages]
 
     commands = []
     if DROP_IN.format(service.UNIT) in remove:
         notices.append("LNet is no longer configured by this role. lnet.service is left as it is.")
     if service.is_live(context) and (changed or any(context.units[name]["needs_reload"] for name in _units(own))):
-        commands.append(service.command("reload systemd", ["systemctl", "daemon-reload"]))
+        commands.append(steps.reload_systemd())
     reboot: list[str] = []
     if networks:
         _refuse_other_definitions(context, networks)
@@ -83,48 +88,34 @@ def plan(context: Context) -> Record:
         if MODPROBE in changed and context.probe["networks"] and service.same(context.probe["networks"], networks):
             notices.append("LNet is running. Changed module options take effect when it next starts.")
 
-    steps = [f"install {name}" for name in packages] + [f"write {change['path']}" for change in write]
-    return {
-        "steps": steps + [f"remove {path}" for path in remove] + [command["step"] for command in commands],
-        "notices": notices,
-        "reboot": reboot,
-        "packages": packages,
-        "folders": [posixpath.dirname(change["path"]) for change in write if change["path"] not in context.files],
-        "write": write,
-        "remove": remove,
-        "commands": commands,
-    }
-
-
-def _mode(path: str) -> str:
-    return "0755" if path == PROGRAM else "0644"
+    return {"steps": steps.install(packages) + edits + commands, "notices": notices, "reboot": reboot}
 
 
 def _text(context: Context, path: str) -> str:
-    return context.files.get(path, {}).get("content") or ""
+    return (context.files[path]["content"] or "") if path in context.files else ""
 
 
-def _files(context: Context, networks: list[Record], needs: list[str], notices: list[str]) -> dict[str, str]:
+def _files(context: Context, networks: list[Network], needs: list[str], notices: list[str]) -> dict[str, str]:
     """In an order that is safe to interrupt: a unit is there before anything requires it."""
-    own = context.settings[ROLE]
+    own = context.settings["lnet"]
     if not _in_use(own):
         return {}
     files = {
-        PROGRAM: render(ROLE, "ib-ready.j2"),
-        READY: render(ROLE, "ib-ready.service.j2", program=PROGRAM, timeout=own["timeout"], needs=needs),
+        PROGRAM: render(NAME, "ib-ready.j2"),
+        READY: render(NAME, "ib-ready.service.j2", program=PROGRAM, timeout=own["timeout"], needs=needs),
     }
     for unit, lustre in _waiters(context, bool(networks), notices).items():
-        files[DROP_IN.format(unit)] = render(ROLE, "waiter.conf.j2", lustre=lustre)
+        files[DROP_IN.format(unit)] = render(NAME, "waiter.conf.j2", lustre=lustre)
     if networks:
         modules = {"lnet": own["options"], "ko2iblnd": own["o2ib_options"]}
-        files[MODPROBE] = render(ROLE, "modprobe.conf.j2", networks=service.describe(networks), modules=modules)
-        files[DROP_IN.format(service.UNIT)] = render(ROLE, "lnet.conf.j2")
+        files[MODPROBE] = render(NAME, "modprobe.conf.j2", networks=service.describe(networks), modules=modules)
+        files[DROP_IN.format(service.UNIT)] = render(NAME, "lnet.conf.j2")
     return files
 
 
 def _unknown_waiters(context: Context) -> list[str]:
     """No refusal: a later play may install them. In an image, a line of fstab has no unit yet."""
-    own = context.settings[ROLE]
+    own = context.settings["lnet"]
     listed = {entry.point for entry in mounts.fstab(_text(context, FSTAB))}
     named = [("lnet_ready_services", name, name) for name in own["services"]]
     named += [("lnet_ready_mounts", point, mounts.unit(point)) for point in own["mounts"] if point not in listed]
@@ -137,7 +128,7 @@ def _unknown_waiters(context: Context) -> list[str]:
 
 def _waiters(context: Context, with_lnet: bool, notices: list[str]) -> dict[str, bool]:
     """Each unit that waits, and whether it waits for LNet too."""
-    own = context.settings[ROLE]
+    own = context.settings["lnet"]
     found = dict.fromkeys([*own["services"], *map(mounts.unit, own["mounts"])], False)
     for entry in mounts.fstab(_text(context, FSTAB)):
         lustre = with_lnet and entry.filesystem in ("lustre", "lustre_tgt")
@@ -161,7 +152,7 @@ def _stale(context: Context, wanted: dict[str, str], notices: list[str]) -> list
     return stale
 
 
-def _refuse_other_definitions(context: Context, networks: list[Record]) -> None:
+def _refuse_other_definitions(context: Context, networks: list[Network]) -> None:
     """LNet does not start when its networks are defined twice."""
     value = service.describe(networks)
     for path in fnmatch.filter(context.files, "/etc/modprobe.d/*.conf"):
@@ -176,8 +167,11 @@ def _refuse_other_definitions(context: Context, networks: list[Record]) -> None:
         context.refuse("lnet_networks", value, f"{LNET_CONF} defines networks too", remedy)
 
 
-def _means(text: str, networks: list[Record]) -> bool:
+def _means(text: str, networks: list[Network]) -> bool:
     try:
         return parse.networks(text) == networks
     except values.Invalid:
         return False
+
+
+ROLE = Role("network", settings, request, plan, reads=("ipoib",), used=_in_use)

@@ -5,78 +5,52 @@ from __future__ import annotations
 
 import hashlib
 import json
-import posixpath
-import re
-import shlex
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from ...module_utils._kmod.names import TITLES, rdma_driver
 from ...module_utils._mpss import catalog, micctrl, state
 from ...module_utils._stack import catalog as stack_catalog
 from ...module_utils._stack import risks
-from .._core import values
-from .._core.context import Context, Record, Request
-from .._core.inputs import Inputs
+from .._core import context as core
+from .._core import steps
+from .._core.context import Request, Role
+from .._core.media import Staged, file_name, is_url, on_controller
 from .._core.render import render
-from .._core.values import Invalid
-from .._ofed.settings import file_name, is_url, location, on_controller
+from .._core.steps import Change, Interruption, Step
+from .settings import GROUP, Settings, settings
 
-ROLE = "mpss"
-GROUP = "ib_xeon_phi"
+if TYPE_CHECKING:
+    from ...module_utils._mpss.install import Orders
+    from ...module_utils._mpss.probe import Options, Probe
+
 BLACKLIST = "/etc/modprobe.d/ibstack-mpss.conf"
 DROP_IN = "/etc/systemd/system/{}.service.d/ibstack-mpss.conf"
 
 
-def settings(inputs: Inputs) -> Record:
-    if GROUP not in inputs.groups:
-        return {}
-    own = {
-        "source": inputs.get("mpss_source", location),
-        "checksum": inputs.get("mpss_checksum", values.checksum),
-        "remote_src": inputs.get("mpss_remote_src", values.boolean),
-        "gpg_keys": inputs.get("mpss_gpg_keys", lambda value: [values.text(key) for key in values.sequence(value)]),
-        "ofed": inputs.get("mpss_ofed", _auto),
-        "exclude": inputs.get("mpss_exclude", values.list_of(_pattern)),
-        "micctrl": inputs.get("mpss_micctrl", lambda value: [_command(each) for each in values.sequence(value)]),
-        "ssh_key": inputs.get("mpss_ssh_key", values.boolean),
-        "timeout": inputs.get("mpss_boot_timeout", values.integer(1, 3600)),
-    }
-    if own["source"] and values.is_blank(inputs.raw("mpss_checksum")):
-        inputs.refuse("mpss_checksum", None, "mpss_source needs one", "Write sha256: and what sha256sum prints")
-    if own["source"] and own["remote_src"] and not own["source"].startswith("/") and not is_url(own["source"]):
-        inputs.refuse("mpss_source", own["source"], "mpss_remote_src needs a path on the host", "Start it with /")
-    return own
+class Start(TypedDict):
+    step: str
+    micctrl: list[list[str]]
+    timeout: int
 
 
-def _auto(value: Any) -> bool | None:
-    try:
-        return None if str(value).strip().lower() == "auto" else values.boolean(value)
-    except Invalid:
-        raise Invalid("it is not a known choice", "Write auto, true or false") from None
+class Plan(steps.Plan, total=False):
+    """The controller keeps the modules that one host builds at `build`, and passes them on to `passed`."""
+
+    install: Orders | None
+    stage: list[Staged]
+    gpg_keys: list[str]
+    build: str
+    passed: str
+    start: Start | None
+    reboot_now: bool
+    reboot_timeout: int
 
 
-def _pattern(value: Any) -> str:
-    pattern = values.text(value)
-    if not re.fullmatch(r"[\w.+*?-]+", pattern):
-        raise Invalid("it is not a package name", "Give names, with * where you need it")
-    if stack_catalog.matching(["mpss-daemon"], pattern):
-        raise Invalid("it would leave out mpss-daemon", "Name only what the cards can do without")
-    return pattern
+Context: TypeAlias = "core.Context[Settings, Probe, None]"
 
 
-def _command(value: Any) -> list[str]:
-    try:
-        words = [values.text(word) for word in value] if isinstance(value, list) else shlex.split(values.text(value))
-    except ValueError as error:
-        raise Invalid(f"a command cannot be read ({error})", "Give each as one line of micctrl's arguments") from None
-    words = words[1:] if words[:1] == ["micctrl"] else words
-    if not words or not words[0].startswith("-"):
-        raise Invalid("a command starts with no option", "Write it like --addbridge=br0 --type=internal")
-    return words
-
-
-def request(settings: Record) -> Request:
-    if not settings[ROLE]:
+def request(settings: Settings) -> Request[Options]:
+    if not settings["mpss"]:
         return Request()
     return Request(
         packages=["mpss-daemon", "ofed-driver-*"],
@@ -86,47 +60,46 @@ def request(settings: Record) -> Request:
     )
 
 
-def plan(context: Context) -> Record:
-    own = context.settings[ROLE]
+def plan(context: Context) -> Plan:
+    own = context.settings["mpss"]
     if not own or not _supported(context):
         return {}
     parts = _with_ofed_parts(context)
     install = _install(context, parts)
     # Before the install, what it will bring; afterwards, what it did bring.
     services = list(catalog.SERVICES if parts else catalog.SERVICES[:1]) if install else list(context.probe["enabled"])
-    write = [change for path, text in _files(services).items() if (change := context.file_change(path, text))]
-    enable = [f"{name}.service" for name in services if not context.probe["enabled"].get(name)]
-    live = context.settings["ib_common"]["activate"] and context.system["systemd"]
+    edits = context.edits(_files(services))
+    live = context.common["activate"] and context.system["systemd"]
     # An ofed-mic that runs has reached the cards with what root has.
     needs_key = own["ssh_key"] and "ofed-mic" in services and (install or not _is_active(context, "ofed-mic"))
     ssh_key = bool(live and needs_key and not context.probe["ssh_key"])
     new_key = bool(ssh_key or (needs_key and context.probe["key_undelivered"]))
     start, restart, reboot = _activation(context, services, bool(install), new_key) if live else (False, False, [])
-    reload = live and (bool(write) or any(unit["needs_reload"] for unit in context.units.values()))
+    reload = live and (bool(edits) or any(unit["needs_reload"] for unit in context.units.values()))
 
-    steps = _install_steps(context, install) if install else []
-    steps += [f"write {change['path']}" for change in write] + ["reload systemd"] * reload
-    steps += [f"enable {unit}" for unit in enable] + ["make root an ssh key for the cards"] * ssh_key
-    steps += [f"{'restart' if restart else 'start'} {', '.join(services)} and wait for the cards"] * start
-    reboot_now = bool(reboot and context.settings["ib_common"]["reboot"] and not context.probe["users"])
-    steps += ["reboot"] * reboot_now
+    found = (_install_steps(context, install) if install else []) + edits + [steps.reload_systemd()] * reload
+    found += [steps.enable(f"{name}.service", not live) for name in services if not context.probe["enabled"].get(name)]
+    if ssh_key:
+        argv = ["ssh-keygen", "-q", "-t", "rsa", "-N", "", "-C", micctrl.KEY_COMMENT, "-f", micctrl.KEY]
+        made = Change(micctrl.KEY, "", "absent", "present")
+        found.append(steps.run("make root an ssh key for the cards", made, {"argv": argv, "creates": micctrl.KEY}))
+    verb, names = "restart" if restart else "start", ", ".join(services)
+    change = (
+        Change(names, "", "running", "restarted", "service restart")
+        if restart
+        else Change(names, "", "stopped", "running")
+    )
+    found += [Step(f"{verb} {names} and wait for the cards", change)] * start
+    reboot_now = bool(reboot and context.common["reboot"] and not context.probe["users"])
     return {
-        "steps": steps,
+        "steps": found + [steps.reboot()] * reboot_now,
         "notices": _notices(context, parts, bool(install)),
         "reboot": reboot,
         "reboot_now": reboot_now,
         "reboot_timeout": context.settings["ofed"]["reboot_timeout"],
         "install": install,
-        **(_staging(context, install) if install else {}),
-        "folders": [posixpath.dirname(change["path"]) for change in write if change["path"] not in context.files],
-        "write": write,
-        "reload": reload,
-        "enable": ["systemctl", *([] if live else ["--root=/"]), "enable", *enable] if enable else [],
-        "ssh_key": ssh_key,
-        "key_comment": micctrl.KEY_COMMENT,
-        "start": {"step": "restart" if restart else "start", "micctrl": own["micctrl"], "timeout": own["timeout"]}
-        if start
-        else None,
+        **(_staging(context, install) if install else Plan()),
+        "start": {"step": verb, "micctrl": own["micctrl"], "timeout": own["timeout"]} if start else None,
     }
 
 
@@ -137,7 +110,7 @@ def _supported(context: Context) -> bool:
         context.refuse("group", GROUP, reason, "Take the host out of the group")
         return False
     fitted = context.probe["fitted"]
-    if context.settings["ib_common"]["activate"] and fitted and not fitted["x100"]:
+    if context.common["activate"] and fitted and not fitted["x100"]:
         reason = "its cards are x200, which need MPSS 4" if fitted["x200"] else "its PCI bus has no Xeon Phi x100"
         remedy = "Take the host out of the group; a socketed Knights Landing needs no MPSS"
         context.refuse("group", GROUP, reason, remedy)
@@ -152,7 +125,7 @@ def _stack(context: Context) -> str:
 
 
 def _with_ofed_parts(context: Context) -> bool:
-    chosen, stack = context.settings[ROLE]["ofed"], _stack(context)
+    chosen, stack = context.settings["mpss"]["ofed"], _stack(context)
     if chosen and stack != "ofed":
         reason = f"Intel's OFED parts go on OpenFabrics OFED, and this host has {TITLES[stack]}"
         context.refuse("mpss_ofed", True, reason, "Set ofed_stack: ofed, or mpss_ofed: auto")
@@ -163,9 +136,9 @@ def _with_ofed_parts(context: Context) -> bool:
     return stack == "ofed" and not built_in
 
 
-def _install(context: Context, parts: bool) -> Record | None:
+def _install(context: Context, parts: bool) -> Orders | None:
     """The options of ib_mpss_install, if it has work."""
-    own, probe, stack = context.settings[ROLE], context.probe, context.settings["ofed"]
+    own, probe, stack = context.settings["mpss"], context.probe, context.settings["ofed"]
     kernel, record = probe["kernel"], probe["record"]
     if not own["source"]:
         if "mpss-daemon" not in context.packages or "mic" not in probe["modules"] or record["pending"]:
@@ -180,14 +153,14 @@ def _install(context: Context, parts: bool) -> Record | None:
     if named and (unfit := catalog.unfit(named[1], kernel)):
         context.refuse("mpss_source", own["source"], *unfit)
     if probe["rolled_back"] == identity:
-        reason = "the host lost its management network with this MPSS and took it back"
-        context.refuse("mpss_source", own["source"], reason, f"Mend the cause, then remove {state.ROLLED_BACK} there")
+        reason = "the host lost its management network with this MPSS and rolled it back"
+        context.refuse("mpss_source", own["source"], reason, f"Fix the cause, then remove {state.ROLLED_BACK} there")
     allowed = stack["remove_bystanders"]
     unwelcome = sorted(set(probe["bystanders"]) - set(stack_catalog.matching(probe["bystanders"], *allowed)))
     if parts and unwelcome and context.final:
         reason = f"Intel's OFED parts would also remove {', '.join(unwelcome)}"
         context.refuse("ofed_remove_bystanders", allowed, reason, "List them there, or in ofed_keep_packages")
-    common = context.settings["ib_common"]
+    common = context.common
     drivers = {rdma_driver(each["vendor"], each["device_id"]) for each in context.facts["adapters"]}
     on_host = own["remote_src"] and not is_url(own["source"])
     return {
@@ -207,30 +180,33 @@ def _install(context: Context, parts: bool) -> Record | None:
     }
 
 
-def _staging(context: Context, install: Record) -> Record:
+def _staging(context: Context, install: Orders) -> Plan:
     """What to put on the host first, and where the controller keeps the modules that one host builds for its like."""
-    own, system = context.settings[ROLE], context.system
-    source = on_controller(own["source"])
-    media = {"source": source, "checksum": own["checksum"], "remote_src": False, "dest": install["source"]}
-    key = "-".join(["mpss", install["identity"], system["distribution"], system["version"], install["kernel"]])
+    own, system = context.settings["mpss"], context.system
+    source = on_controller(own["source"] or "")
+    media: Staged = {"source": source, "checksum": own["checksum"], "remote_src": False, "dest": install["source"]}
+    key = f"mpss-{install['identity']}-{system['distribution']}-{system['version']}-{install['kernel']}"
     return {
         "stage": [] if install["source"] == own["source"] else [media],
         "gpg_keys": [on_controller(path) for path in own["gpg_keys"]],
-        "handed": f"{state.STAGED}/handed.tar",
+        "passed": f"{state.STAGED}/passed.tar",
         "build": f"{context.settings['ofed']['build_cache']}/{key}",
     }
 
 
-def _install_steps(context: Context, install: Record) -> list[str]:
-    name = file_name(context.settings[ROLE]["source"])
+def _install_steps(context: Context, install: Orders) -> list[Step]:
+    name = file_name(context.settings["mpss"]["source"] or "")
     going = context.probe["displaced"] + context.probe["bystanders"] if install["ofed"] else []
     parts = ", with its OFED parts" * install["ofed"]
-    return [f"remove {', '.join(going)}"] * bool(going) + [f"install {name} for kernel {install['kernel']}{parts}"]
+    reload: Interruption | None = "driver reload" if install["activate"] and install["ofed"] else None
+    removal = Step(f"remove {', '.join(going)}", Change("packages", "", " ".join(going), None))
+    change = Change("MPSS", "", context.probe["record"]["version"], name + parts, reload)
+    return [removal] * bool(going) + [Step(f"install {name} for kernel {install['kernel']}{parts}", change)]
 
 
 def _files(services: list[str]) -> dict[str, str]:
-    files = {DROP_IN.format(name): render(ROLE, f"{name}.conf.j2") for name in services}
-    return {BLACKLIST: render(ROLE, "modprobe.conf.j2"), **files}
+    files = {DROP_IN.format(name): render("mpss", f"{name}.conf.j2") for name in services}
+    return {BLACKLIST: render("mpss", "modprobe.conf.j2"), **files}
 
 
 def _is_active(context: Context, service: str) -> bool:
@@ -248,7 +224,7 @@ def _activation(context: Context, services: list[str], installing: bool, new_key
     if "ofed-mic" in services and context.facts["stack"]["loaded"]["stale"]:
         return False, False, ["the RDMA core in memory is not the one that ofed-mic is built for"]
     running = [name for name in services if _is_active(context, name)]
-    commands = micctrl.pending(context.settings[ROLE]["micctrl"], probe["record"]["micctrl"])
+    commands = micctrl.pending(context.settings["mpss"]["micctrl"], probe["record"]["micctrl"])
     reconfigure = probe["unconfigured"] or commands or new_key
     up = running or probe["daemon"] or context.units["mpss.service"]["active"] in catalog.UP
     restart = bool(probe["stale"] or (up and reconfigure))
@@ -259,6 +235,9 @@ def _activation(context: Context, services: list[str], installing: bool, new_key
 
 def _notices(context: Context, parts: bool, installing: bool) -> list[str]:
     stack = _stack(context)
-    if installing and not parts and stack != "ofed" and context.settings[ROLE]["ofed"] is None:
+    if installing and not parts and stack != "ofed" and context.settings["mpss"]["ofed"] is None:
         return [f"MPSS goes on without its OFED parts, which do not fit {TITLES[stack]}: the cards get no InfiniBand."]
     return []
+
+
+ROLE = Role("drivers", settings, request, plan, reads=("ofed",))

@@ -5,17 +5,16 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from ...module_utils._ofed import releases
 from ...module_utils._stack import catalog
 from .._core import values
-from .._core.context import Record
 from .._core.inputs import Inputs
+from .._core.media import file_name, is_url, location
 from .._core.values import Invalid
+from .types import Own
 
 STACKS = ("auto", "inbox", "mlnx_ofed", "doca", "ofed")
 # The first is the default.
@@ -33,31 +32,6 @@ RESERVED = {
     r"--enable-opensm": "the group ib_subnet_managers",
     r"--skip-distro-check": "ofed_check_distribution",
 }
-
-
-def is_url(location: str) -> bool:
-    return "://" in location
-
-
-def file_name(location: str) -> str:
-    return (unquote(urlsplit(location).path) if is_url(location) else location).rpartition("/")[2]
-
-
-def location(value: Any) -> str:
-    line = values.text(value)
-    try:
-        fetchable = not is_url(line) or urlsplit(line).scheme in ("http", "https", "ftp", "file")
-    except ValueError:
-        fetchable = False
-    if not fetchable:
-        raise Invalid("it is not a URL that can be fetched", "Use http, https, ftp or file, or give a path")
-    return line
-
-
-def on_controller(source: str) -> str:
-    """Ansible would look for a relative path beside the collection's playbook, which is not the user's folder."""
-    path = os.path.expanduser(source)
-    return os.path.abspath(path) if not is_url(source) and os.path.exists(path) else source
 
 
 def _version(value: Any) -> str:
@@ -94,9 +68,9 @@ def _locations(value: Any) -> list[str]:
     return [location(item) for item in values.sequence(value)]
 
 
-def read(inputs: Inputs) -> Record:
+def read(inputs: Inputs) -> Own:
     stack = inputs.get("ofed_stack", values.choice(*STACKS))
-    found = {
+    found: Own = {
         "stack": stack,
         "source": inputs.get("ofed_source", location),
         "checksum": inputs.get("ofed_checksum", values.checksum),
@@ -111,20 +85,28 @@ def read(inputs: Inputs) -> Record:
         "signing_certificate": inputs.get("ofed_signing_certificate", values.path),
         "remove_bystanders": inputs.get("ofed_remove_bystanders", _patterns),
         "keep": inputs.get("ofed_keep_packages", values.list_of(_pattern)),
-        "build_cache": os.path.abspath(os.path.expanduser(inputs.get("ofed_build_cache", values.text))),
+        "build_cache": inputs.get("ofed_build_cache", values.place),
         "free_space": inputs.get("ofed_free_space", values.integer(0)),
+        "remote_src": inputs.get("ofed_remote_src", values.boolean),
+        "verify_signatures": inputs.get("ofed_verify_signatures", values.boolean),
+        "check_distribution": inputs.get("ofed_check_distribution", values.boolean),
+        "update_firmware": inputs.get("ofed_update_firmware", values.boolean),
+        "allow_switch": inputs.get("ofed_allow_switch", values.boolean),
+        "retry": inputs.get("ofed_retry", values.boolean),
+        "timeout": inputs.get("ofed_timeout", values.integer(10)),
+        "guard_timeout": inputs.get("ofed_guard_timeout", values.integer(10)),
+        "reboot_timeout": inputs.get("ofed_reboot_timeout", values.integer(10)),
+        "media": {},
+        "selection": "",
+        "identity": "",
     }
-    for name in ("remote_src", "verify_signatures", "check_distribution", "update_firmware", "allow_switch", "retry"):
-        found[name] = inputs.get(f"ofed_{name}", values.boolean)
-    for name in ("timeout", "guard_timeout", "reboot_timeout"):
-        found[name] = inputs.get(f"ofed_{name}", values.integer(10))
     if not inputs.refusals:
         _check_media(inputs, found)
         _check_build(inputs, found)
     return _complete(found)
 
 
-def _check_media(inputs: Inputs, found: Record) -> None:
+def _check_media(inputs: Inputs, found: Own) -> None:
     stack, source, repository = found["stack"], found["source"], found["repository"]
     if stack == "auto" and (source or repository):
         inputs.refuse("ofed_stack", stack, "it installs no vendor media, yet some are given", "Name their stack")
@@ -151,13 +133,13 @@ def _check_media(inputs: Inputs, found: Record) -> None:
         named = releases.from_file_name(other, file_name(source or ""))["version"]
         if named and other != stack:
             inputs.refuse(
-                "ofed_source", _shown(source), f"it is {releases.title(other)} media", f"Set ofed_stack: {other}"
+                "ofed_source", _shown(source or ""), f"it is {releases.title(other)} media", f"Set ofed_stack: {other}"
             )
         elif named and found["version"] and not releases.same_release(found["version"], named):
             inputs.refuse("ofed_version", found["version"], f"ofed_source is {named}", "Make the two agree")
 
 
-def _check_build(inputs: Inputs, found: Record) -> None:
+def _check_build(inputs: Inputs, found: Own) -> None:
     stack = found["stack"]
     if bool(found["signing_key"]) != bool(found["signing_certificate"]):
         missing = "ofed_signing_certificate" if found["signing_key"] else "ofed_signing_key"
@@ -182,8 +164,7 @@ def _digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
-def _complete(found: Record) -> Record:
-    """Add `selection`, which names the choice of packages, and `identity`, which names the media too."""
+def _complete(found: Own) -> Own:
     stack = found["stack"]
     if stack in PROFILES:
         found["profile"] = found["profile"] or PROFILES[stack][0]
@@ -192,7 +173,7 @@ def _complete(found: Record) -> Record:
         if stack == "doca" and found["version"]:
             found["version"] = found["version"].partition("-")[0]
     else:
-        found.update(source=None, checksum=None, repository=None, version=None, gpg_keys=[], media={})
+        found.update({"source": None, "checksum": None, "repository": None, "version": None, "gpg_keys": []})
     found["selection"] = _digest(
         *(found[key] for key in ("profile", "storage", "kernel_modules", "installer_arguments"))
     )

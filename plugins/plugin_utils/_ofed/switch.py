@@ -3,17 +3,26 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Final, Literal, cast
+
 from ...module_utils._ofed import releases
 from ...module_utils._ofed.leftovers import leftovers
 from ...module_utils._stack import catalog, state
-from .._core.context import Context, Record
-from .settings import file_name, is_url, on_controller
+from .._core.media import Staged, file_name, is_url, on_controller
+from .._core.published import interfaces
+from .._core.steps import Change, Step
+from .types import Context, Plan
 
-PASSED_ON = (
-    *("checksum", "repository", "version", "profile", "storage", "kernel_modules", "installer_arguments"),
-    *("signing_key", "signing_certificate", "remove_bystanders", "keep", "free_space", "verify_signatures"),
-    *("check_distribution", "update_firmware", "timeout", "guard_timeout", "identity", "selection"),
-)
+if TYPE_CHECKING:
+    from ...module_utils._facts.types import Kernel
+    from ...module_utils._ofed.orders import Orders
+
+STACK = "driver stack"
+PASSED_ON: Final = (
+    "checksum", "repository", "version", "profile", "storage", "kernel_modules", "installer_arguments",
+    "signing_key", "signing_certificate", "remove_bystanders", "keep", "free_space", "verify_signatures",
+    "check_distribution", "update_firmware", "timeout", "guard_timeout", "identity", "selection",
+)  # fmt: skip
 
 
 class Situation:
@@ -22,7 +31,7 @@ class Situation:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.want = context.settings["ofed"]
-        self.common = context.settings["ib_common"]
+        self.common = context.common
         self.state = context.probe["state"]
         self.installed = context.facts["stack"]["installed"]
         self.kinds: list[str] = self.installed["kinds"]
@@ -37,15 +46,19 @@ class Situation:
     def _found_version(self) -> str | None:
         return self.installed["doca_version" if self.has == "doca" else "version"]
 
-    def _as_recorded(self, record: Record) -> bool:
+    def _as_recorded(self, record: state.Installed) -> bool:
         versions = record["packages"].get("ofed-scripts")
         return versions is None or self.context.packages.get("ofed-scripts") in (versions, None)
 
     @property
-    def target(self) -> Record | None:
+    def target(self) -> Kernel | None:
         """The kernel that must have modules, as facts.stack describes one."""
         stack = self.context.facts["stack"]
         return self.context.probe["kernel"] or stack["next_kernel"] or stack["kernel"]
+
+    @property
+    def reload(self) -> Literal["driver reload"] | None:
+        return "driver reload" if self.common["activate"] else None
 
     @property
     def has_media(self) -> bool:
@@ -86,15 +99,18 @@ class Situation:
         )
 
 
-def decide(now: Situation) -> tuple[str, str] | None:
+def decide(now: Situation) -> tuple[str, Step] | None:
     """The kind of change, and the step that tells of it."""
     wanted, old = releases.title(now.stack, now.want["version"]), releases.title(now.has, now.version)
     if now.state["pending"]:
         # These keep no copy of the stack, so they must not grow into an install.
         if now.state["pending"]["change"] != "install":
-            return now.state["pending"]["change"], "finish an interrupted change"
+            return now.state["pending"]["change"], Step(
+                "finish an interrupted change", Change(STACK, "", "half changed", old)
+            )
         if now.want["stack"] == "auto" or not now.has_media:
-            return "restore", "restore the stack that was there before an interrupted change"
+            change = Change(STACK, "", "half changed", "rolled back", now.reload)
+            return "restore", Step("restore the stack that was there before an interrupted change", change)
         return _install(now, f"finish an interrupted change, and install {wanted}", consent=False)
     if now.stack == "inbox":
         return _install(now, f"replace {old} with {wanted}", consent=True) if now.kinds else None
@@ -107,14 +123,16 @@ def decide(now: Situation) -> tuple[str, str] | None:
             verb = "reinstall with another choice of packages:" if wanted == old and alone else f"replace {old} with"
             return _install(now, f"{verb} {wanted}", consent=True)
         if strays and not (now.state["trial"] and now.state["reboot"]):
-            return "clean", f"remove {', '.join(strays)}"
-    return _mend(now, old)
+            return "clean", Step(f"remove {', '.join(strays)}", Change("packages", "", " ".join(strays), None))
+    return _repair(now, old)
 
 
-def _mend(now: Situation, old: str) -> tuple[str, str] | None:
+def _repair(now: Situation, old: str) -> tuple[str, Step] | None:
     kernel, replaced = now.lacking_modules(), now.replaced_packages()
     if kernel and now.record and now.record["method"] == "dkms":
-        return "extend", f"build the modules of {old} for kernel {kernel}"
+        return "extend", Step(
+            f"build the modules of {old} for kernel {kernel}", Change(f"kernel {kernel}", "modules", None, old)
+        )
     if kernel:
         fault = f"kernel {kernel} has no modules of {old}"
     elif replaced:
@@ -129,7 +147,7 @@ def _mend(now: Situation, old: str) -> tuple[str, str] | None:
     return None
 
 
-def _install(now: Situation, step: str, consent: bool) -> tuple[str, str]:
+def _install(now: Situation, step: str, consent: bool) -> tuple[str, Step]:
     context, want = now.context, now.want
     if consent and not want["allow_switch"]:
         remedy = "Set ofed_allow_switch: true, or run upgrade.yml, which drains each host first"
@@ -146,15 +164,16 @@ def _install(now: Situation, step: str, consent: bool) -> tuple[str, str]:
     if want["check_distribution"]:
         wrong.append(releases.wrong_distribution(want["media"].get("label"), context.system))
     for fault in filter(None, wrong):
-        context.refuse("ofed_source", file_name(want["source"]), fault, "Give the media for this host")
+        context.refuse("ofed_source", file_name(want["source"] or ""), fault, "Give the media for this host")
     adapters = context.facts["adapters"] if now.common["activate"] else []
-    for fault in releases.dropped_cards(now.stack, want["version"], adapters):
-        context.refuse("ofed_source" if want["source"] else "ofed_version", want["version"], *fault)
-    return "install", step
+    for objection in releases.dropped_cards(now.stack, want["version"], adapters):
+        context.refuse("ofed_source" if want["source"] else "ofed_version", want["version"], *objection)
+    old, new = releases.title(now.has, now.version), releases.title(now.stack, want["version"])
+    return "install", Step(step, Change(STACK, "", old, f"{new}, installed again" if new == old else new, now.reload))
 
 
 def wants_connected_mode(context: Context) -> bool:
-    return any(item["mode"] == "connected" for item in context.settings.get("ipoib", {}).get("interfaces", ()))
+    return any(item["mode"] == "connected" for item in interfaces(context.settings))
 
 
 def refuse_connected_mode(now: Situation, changing: bool) -> None:
@@ -163,11 +182,11 @@ def refuse_connected_mode(now: Situation, changing: bool) -> None:
         now.context.refuse("ofed_stack", now.stack, *releases.no_connected_mode(now.stack, version))
 
 
-def orders(now: Situation, change: str) -> Record:
+def orders(now: Situation, change: str) -> Plan:
     """`options` for ib_stack, and the files to `stage` on the host first."""
     want = now.want
     work = f"{state.WORK}/{want['identity']}"
-    stage = []
+    stage: list[Staged] = []
 
     def staged(source: str, name: str, checksum: str | None = None) -> str:
         if want["remote_src"] and not is_url(source) and source.startswith("/"):
@@ -176,25 +195,22 @@ def orders(now: Situation, change: str) -> Record:
         stage.append({"source": source, "checksum": checksum, "remote_src": False, "dest": f"{work}/{name}"})
         return f"{work}/{name}"
 
-    options = {key: want[key] for key in PASSED_ON}
+    options = cast("Orders", {key: want[key] for key in PASSED_ON})
     if change == "install":
         name = catalog.plain_name(file_name(want["source"] or ""))
         options["source"] = staged(want["source"], name, want["checksum"]) if want["source"] else None
         options["remote_src"] = options["source"] == want["source"]
         options["gpg_keys"] = [staged(key, f"key-{index}") for index, key in enumerate(want["gpg_keys"])]
-    options.update(
-        stack=now.stack,
-        change=change if change in ("clean", "extend") else "install",
-        serial=(now.state["installed"] or {}).get("serial"),
-        kernel=now.common["kernel"],
-        activate=now.common["activate"],
-        reboot=now.common["reboot"],
-        management_address=now.common["management_address"],
-        connected_mode=wants_connected_mode(now.context),
-        mpss="ib_xeon_phi" in now.common["groups"],
-    )
-    return {
-        "options": {key: value for key, value in options.items() if value is not None},
-        "stage": stage,
-        "work": work,
+    installed = now.state["installed"]
+    options |= {
+        "stack": now.stack,
+        "change": "clean" if change == "clean" else "extend" if change == "extend" else "install",
+        "serial": installed.get("serial") if installed else None,
+        "kernel": now.common["kernel"],
+        "activate": now.common["activate"],
+        "reboot": now.common["reboot"],
+        "management_address": now.common["management_address"],
+        "connected_mode": wants_connected_mode(now.context),
+        "mpss": "ib_xeon_phi" in now.common["groups"],
     }
+    return {"options": options, "stage": stage, "work": work}

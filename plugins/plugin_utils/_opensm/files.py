@@ -4,13 +4,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 from ...module_utils._opensm import conf
 from ...module_utils._opensm.installation import DEBIAN_PORTS, MARK, PROGRAM, UNITS
-from .._core.context import Record
+from .._core import steps
+from .._core.published import Pairs
 from .._core.render import render
+from .._core.steps import Change, Step
 from . import options
+from .types import Own
+
+if TYPE_CHECKING:
+    from ...module_utils._opensm.probe import Probe
+    from ...module_utils._opensm.types import (
+        FileKind,
+        ManagerFile,
+        View,
+    )
+    from ...module_utils._system.release import System
 
 # Until opensm is installed and can say where it looks.
 FOLDERS = {"debian": "/etc/opensm", "redhat": "/etc/rdma", "suse": "/etc/opensm"}
@@ -18,27 +31,33 @@ FOLDERS = {"debian": "/etc/opensm", "redhat": "/etc/rdma", "suse": "/etc/opensm"
 ANY_PORT = "auto"
 
 
-def folder(probe: Record, system: Record) -> str:
+def folder(probe: Probe, system: System) -> str:
     """The files stay where they are when a change of driver stack brings an opensm that looks elsewhere."""
-    return (probe["state"] or {}).get("folder") or packaged_folder(probe, system)
+    return probe["state"]["folder"] if probe["state"] else packaged_folder(probe, system)
 
 
-def packaged_folder(probe: Record, system: Record) -> str:
+def packaged_folder(probe: Probe, system: System) -> str:
     vendor = probe["service"] == "opensmd.service"
-    return probe["build"]["directory"] or ("/etc/opensm" if vendor else FOLDERS.get(system["family"], "/etc/opensm"))
+    return probe["build"]["directory"] or (
+        "/etc/opensm" if vendor else FOLDERS.get(system["family"] or "", "/etc/opensm")
+    )
 
 
-def main_view(probe: Record, system: Record) -> Record:
-    empty: Record = {"content": None, "options": [], "kept": [], "digests": {}}
+def main_view(probe: Probe, system: System) -> View:
+    empty: View = {"content": None, "mode": None, "options": [], "kept": [], "digests": {}}
     return probe["files"].get(f"{folder(probe, system)}/opensm.conf", empty)
 
 
-def partitions_in_use(probe: Record, system: Record) -> str | None:
+def partitions_in_use(probe: Probe, system: System) -> str | None:
     path = dict(main_view(probe, system)["options"]).get("partition_config_file")
-    return probe["files"].get(path or f"{folder(probe, system)}/partitions.conf", {}).get("content")
+    return _content(probe, path or f"{folder(probe, system)}/partitions.conf")
 
 
-def kept_values(probe: Record, system: Record, taken: Collection[str]) -> dict[str, str]:
+def _content(probe: Probe, path: str) -> str | None:
+    return probe["files"][path]["content"] if path in probe["files"] else None
+
+
+def kept_values(probe: Probe, system: System, taken: Collection[str]) -> dict[str, str]:
     view = main_view(probe, system)
     skip = {*taken, *options.RESERVED, *options.BASE}
     return {name: view["digests"].get(name, value) for name, value in view["kept"] if name not in skip}
@@ -52,11 +71,11 @@ def log(guid: str) -> str:
     return f"/var/log/opensm.{guid}.log"
 
 
-def entry(path: str, content: str | None, kind: str = "plain", mode: str = "0644") -> Record:
+def entry(path: str, content: str | None, kind: FileKind = "plain", mode: str | None = "0644") -> ManagerFile:
     return {"path": path, "content": content, "kind": kind, "mode": mode}
 
 
-def companions(own: Record, partitions: str | None, place: str) -> dict[str, Record]:
+def companions(own: Own, partitions: str | None, place: str) -> dict[str, ManagerFile]:
     """Option to the file that it names."""
     found = {}
     if partitions:
@@ -68,9 +87,9 @@ def companions(own: Record, partitions: str | None, place: str) -> dict[str, Rec
     return found
 
 
-def options_file(path: str, kept: options.Pairs, layers: list[options.Pairs]) -> Record:
+def options_file(path: str, kept: Pairs, layers: list[Pairs]) -> ManagerFile:
     """A later layer replaces the options of an earlier one, and all replace what was `kept`."""
-    own: options.Pairs = []
+    own: Pairs = []
     for layer in layers:
         own = [pair for pair in own if pair[0] not in dict(layer)] + layer
     kept = [pair for pair in kept if pair[0] not in {*dict(own), *options.RESERVED}]
@@ -78,7 +97,7 @@ def options_file(path: str, kept: options.Pairs, layers: list[options.Pairs]) ->
     return entry(path, text, "options", "0600")
 
 
-def instance_unit(guid: str, config: str, first: bool, service: str) -> Record:
+def instance_unit(guid: str, config: str, first: bool, service: str) -> ManagerFile:
     text = render(
         "opensm",
         "instance.service.j2",
@@ -95,13 +114,13 @@ def instance_unit(guid: str, config: str, first: bool, service: str) -> Record:
     return entry(f"{UNITS}/{unit(guid)}", text)
 
 
-def service_unit(service: str, guids: list[str]) -> Record:
+def service_unit(service: str, guids: list[str]) -> ManagerFile:
     return entry(f"{UNITS}/{service}", render("opensm", "group.service.j2", mark=MARK, units=map(unit, guids)))
 
 
-def debian_ports(probe: Record, guids: list[str]) -> list[Record]:
+def debian_ports(probe: Probe, guids: list[str]) -> list[ManagerFile]:
     """What Debian's own service and init script would start. The rest of the file stays."""
-    old = probe["files"].get(DEBIAN_PORTS, {}).get("content")
+    old = _content(probe, DEBIAN_PORTS)
     if old is None:
         return []
     line = f'PORTS="{" ".join(guids)}"' if guids else "PORTS=NONE"
@@ -111,7 +130,7 @@ def debian_ports(probe: Record, guids: list[str]) -> list[Record]:
     ]
 
 
-def own_units(probe: Record) -> list[str]:
+def own_units(probe: Probe) -> list[str]:
     return [
         path
         for path, file in probe["files"].items()
@@ -119,9 +138,25 @@ def own_units(probe: Record) -> list[str]:
     ]
 
 
-def changed(probe: Record, wanted: list[Record]) -> list[Record]:
-    def differs(file: Record) -> bool:
+def changed(probe: Probe, wanted: list[ManagerFile]) -> list[ManagerFile]:
+    def differs(file: ManagerFile) -> bool:
         old = probe["files"].get(file["path"])
         return (old["content"], old["mode"]) != (file["content"], file["mode"]) if old else file["content"] is not None
 
     return [file for file in wanted if differs(file)]
+
+
+def as_steps(probe: Probe, changes: list[ManagerFile], links: Mapping[str, str | None]) -> list[Step]:
+    found = []
+    for file in changes:
+        old = probe["files"].get(file["path"])
+        found.append(steps.file(file, old))
+        if old and file["content"] and file["kind"] == "options":
+            before, after = dict(old["options"]), dict(conf.parse(file["content"]))
+            names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
+            edits = tuple(Change(file["path"], name, before.get(name), after.get(name)) for name in names)
+            found[-1].changes = edits or found[-1].changes
+    for path, target in links.items():
+        change = Change(path, "", None, f"link to {target}") if target else Change(path, "", "present", "absent")
+        found.append(Step(f"{'link' if target else 'remove'} {path}", change, kind="file"))
+    return found

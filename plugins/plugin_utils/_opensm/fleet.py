@@ -3,18 +3,23 @@
 
 from __future__ import annotations
 
-from .._core.context import Cluster, Record
+from typing import TYPE_CHECKING
+
 from .._core.planning import HostPlanner
 from .._hostlist import fold, natural
 from . import files, likeness, membership
 from .priorities import Priorities
 from .roster import Roster
 from .settings import GROUP, first_member
+from .types import Cluster, Own, Share
+
+if TYPE_CHECKING:
+    pass
 
 
-def shares(cluster: Cluster) -> dict[str, Record]:
+def shares(cluster: Cluster) -> dict[str, Share]:
     managers = sorted(cluster.members(GROUP), key=lambda host: (natural(host), host))
-    ufm = {"ufm_hosts": [host for host in cluster.members("ib_ufm") if _brings_ufm(cluster, host)]}
+    ufm: Share = {"ufm_hosts": [host for host in cluster.members("ib_ufm") if _brings_ufm(cluster, host)]}
     if not managers:
         holder = first_member(cluster.members)
         _check_partitions(cluster, cluster.settings(holder)["opensm"] if holder else {})
@@ -33,11 +38,11 @@ def shares(cluster: Cluster) -> dict[str, Record]:
     table = membership.Table(roster, definitions, _in_force(roster, managers)) if definitions else None
     retiring = [host for host in roster.states if host not in everyone]
     # The package may bring files of its own, so a host that lacks it cannot be compared yet.
-    installed = [host for host in managers + retiring if roster.probes.get(host, {}).get("installed")]
+    installed = [host for host in managers + retiring if host in roster.probes and roster.probes[host]["installed"]]
     differences = likeness.in_files(roster, installed, own[model])
     priorities = Priorities(roster, own, everyone, own[model]["other_manager"] == "standby")
     own_ports = {host: roster.guids(host) for host in everyone}
-    common = {
+    common: Share = {
         "managers": everyone,
         "elsewhere": elsewhere,
         "unseen": [host for host in everyone if host not in roster.observed],
@@ -46,7 +51,6 @@ def shares(cluster: Cluster) -> dict[str, Record]:
         "nameless": [host for host in everyone if not own_ports[host]],
         "speeds": sorted(roster.speeds),
         "partitions": table.text() if table else None,
-        # The members whose ports are not known, and whether this run has reached each.
         "waiting": {host: host in roster.observed for host, guids in table.hosts.items() if not guids} if table else {},
         "differences": differences,
         "notices": (table.notices if table else []) + _notices(elsewhere, differences),
@@ -55,10 +59,11 @@ def shares(cluster: Cluster) -> dict[str, Record]:
             "managers": everyone,
             "hosts": {host: guids for host, guids in {**(table.hosts if table else {}), **own_ports}.items() if guids},
             "partitions": table.memory if table else {},
-            **priorities.memory,
+            "priorities": priorities.memory,
+            "defers": priorities.defer,
         },
     }
-    found: dict[str, Record] = {}
+    found: dict[str, Share] = {}
     for host in cluster.playing:
         guids = roster.observed.get(host, ()) if table else ()
         found[host] = {
@@ -67,7 +72,7 @@ def shares(cluster: Cluster) -> dict[str, Record]:
             **ufm,
         }
         if host in own:
-            found[host].update(common, priority=priorities.numbers.get(host, 0))
+            found[host].update({**common, "priority": priorities.numbers.get(host, 0)})
     return found
 
 
@@ -77,14 +82,14 @@ def _brings_ufm(cluster: Cluster, host: str) -> bool:
     if not observation or not observation["probes"].get("ufm"):
         return False
     planner = HostPlanner(host, cluster.settings(host), observation)
-    refused = planner.plan("ufm", final=False)
-    return bool(observation["probes"]["ufm"]["running"] or (not refused and "start" in planner.plans["ufm"]["actions"]))
+    planner.plan("ufm", final=False)
+    return planner.plans["ufm"]["brings_manager"]
 
 
-def _check_partitions(cluster: Cluster, own: Record) -> bool:
+def _check_partitions(cluster: Cluster, own: Own) -> bool:
     """Few hosts read every member, and those may be outside the run."""
     faults = own.get("partition_faults", [])
-    unknown = membership.unknown_names(cluster, own["partitions"]) if own.get("partitions") else []
+    unknown = membership.unknown_names(cluster, own.get("partitions") or []) if own.get("partitions") else []
     for host in cluster.playing if faults or unknown else ():
         cluster.refusals[host] += faults
         for refusal in unknown:
@@ -92,15 +97,15 @@ def _check_partitions(cluster: Cluster, own: Record) -> bool:
     return bool(faults or unknown)
 
 
-def _in_force(roster: Roster, managers: list[str]) -> Record:
-    """The rules of the managers that run or have a file, merged."""
-    merged: Record = {}
+def _in_force(roster: Roster, managers: list[str]) -> dict[str, dict[str, str]]:
+    """The members in the rules of the managers that run or have a file, merged."""
+    merged: dict[str, dict[str, str]] = {}
     for host, probe in roster.probes.items():
         if host in managers or probe["state"]:
             text = files.partitions_in_use(probe, roster.system(host))
             if text is not None or probe["processes"]:
                 for key, rule in membership.rules_in(text).items():
-                    merged.setdefault(key, {"members": {}})["members"].update(rule["members"])
+                    merged.setdefault(key, {}).update(rule["members"])
     return merged
 
 

@@ -3,36 +3,47 @@
 
 from __future__ import annotations
 
-from ...module_utils._opensm import partition_file
+from typing import TYPE_CHECKING
+
+from ...module_utils._subnet import partition_file
 from ...module_utils._subnet.managers import describe
-from .._core.context import Context, Record
+from .._core.published import Pairs
 from .._core.refusals import HIDDEN
 from .._core.values import closest
 from .._hostlist import fold
+from .._subnet.ports import Chosen
 from . import files, options
 from .roster import described_host
 from .settings import GROUP
+from .types import Context
+
+if TYPE_CHECKING:
+    from ...module_utils._opensm.installation import Build
+    from ...module_utils._opensm.types import (
+        Peers,
+    )
+    from ...module_utils._subnet.managers import Manager
 
 DEFAULT_PREFIX = "0xfe80000000000000"
 # The first upstream release that knows each speed. None knows XDR.
 FIRST_RELEASE = {"HDR": "3.3.21", "NDR": "3.3.24", "XDR": None}
 
 
-def strangers(context: Context, port: Record) -> list[Record]:
+def strangers(context: Context, port: Chosen) -> list[Manager]:
     """The managers on a port's subnet that the inventory does not account for."""
     names = {host.partition(".")[0] for host in context.share["nameless"]}
     return [
         one
-        for one in context.probe["managers"].get(port["guid"]) or ()
+        for one in context.probe["managers"].get(port["id"]) or ()
         if one["guid"] not in context.share["known"] and one["state"] != "inactive" and described_host(one) not in names
     ]
 
 
-def other_managers(context: Context, port: Record, contends: bool) -> list[str]:
+def other_managers(context: Context, port: Chosen, contends: bool) -> list[str]:
     """Refuses a manager that `contends` (starts, or changes priority) beside a master that is not ours."""
     policy, priority = context.settings["opensm"]["other_manager"], context.share["priority"]
     found = strangers(context, port)
-    blind = context.probe["installed"] and context.probe["managers"].get(port["guid"], []) is None
+    blind = context.probe["installed"] and context.probe["managers"].get(port["id"], []) is None
     if contends and blind and context.final and policy != "displace":
         reason = f"a manager has configured {port['name']}, and the host cannot ask whether it still runs"
         context.refuse(GROUP, context.host, reason, "Install infiniband-diags and load ib_umad")
@@ -75,7 +86,7 @@ def first_start(context: Context) -> None:
             context.refuse(GROUP, context.host, reason, remedy)
 
 
-def second_look(context: Context, port: Record) -> Record | None:
+def second_look(context: Context, port: Chosen) -> Peers | None:
     """A port that no manager has reached yet shows none, though a switch's may be a sweep away."""
     if port.get("sm_lid") or context.settings["opensm"]["other_manager"] != "refuse":
         return None
@@ -86,7 +97,7 @@ def second_look(context: Context, port: Record) -> Record | None:
     }
 
 
-def subnet_prefix(context: Context, port: Record, lines: options.Pairs) -> None:
+def subnet_prefix(context: Context, port: Chosen, lines: Pairs) -> None:
     """RHEL's launcher gives each port a prefix on the command line, which no file shows."""
     unusual = port["state"] == "ACTIVE" and port["subnet_prefix"] not in (None, DEFAULT_PREFIX)
     if unusual and "subnet_prefix" not in dict(lines):
@@ -101,7 +112,7 @@ def key_change(context: Context) -> None:
         context.refuse("opensm_keys", HIDDEN, reason, f"Run with all of {GROUP} reachable and in --limit")
 
 
-def known_options(context: Context, lines: options.Pairs) -> None:
+def known_options(context: Context, lines: Pairs) -> None:
     build = context.probe["build"]
     if not build["options"]:
         return
@@ -131,7 +142,7 @@ def notices(context: Context) -> list[str]:
     return found
 
 
-def _too_old(build: Record, speeds: list[str]) -> list[str]:
+def _too_old(build: Build, speeds: list[str]) -> list[str]:
     def release(text: str) -> list[int]:
         return [int(part) for part in text.split(".")]
 

@@ -3,12 +3,17 @@
 
 from __future__ import annotations
 
-from .._core.context import Cluster, Record
+from typing import TYPE_CHECKING
+
 from .._core.refusals import HIDDEN
 from .._hostlist import fold
 from . import files, membership
 from .roster import Roster
 from .settings import GROUP
+from .types import Cluster, Own
+
+if TYPE_CHECKING:
+    pass
 
 SHARED = {
     "options": "opensm_options (with opensm_routing_engine and opensm_qos)",
@@ -21,10 +26,11 @@ SHARED = {
 MOST_NAMED = 8
 
 
-def check_settings(cluster: Cluster, own: dict[str, Record], model: str) -> None:
+def check_settings(cluster: Cluster, own: dict[str, Own], model: str) -> None:
     def shared(host: str, key: str) -> object:
-        value = own[host][key]
-        return [{**one, "child": None} for one in value] if key == "partitions" and value else value
+        if key == "partitions":
+            return [dict(one, child=None) for one in own[host]["partitions"] or ()]
+        return own[host].get(key)
 
     for key, variable in SHARED.items():
         odd = [host for host in own if shared(host, key) != shared(model, key)]
@@ -36,7 +42,7 @@ def check_settings(cluster: Cluster, own: dict[str, Record], model: str) -> None
             cluster.refuse(host, variable, HIDDEN, reason, remedy)
 
 
-def in_files(roster: Roster, hosts: list[str], own: Record) -> list[tuple[str, str]]:
+def in_files(roster: Roster, hosts: list[str], own: Own) -> list[tuple[str, str]]:
     """What differs in the part of their files that the inventory leaves alone, each with its remedy."""
     seen = [(roster.probes[host], roster.system(host)) for host in hosts]
     taken = {*dict(own["options"]), *own["digests"], *files.companions(own, "any" if own["partitions"] else None, "")}

@@ -4,18 +4,40 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING, cast
 
 from ...module_utils._opensm import conf
 from ...module_utils._opensm.installation import SERVICES, UNITS
-from .._core.context import Context, Record
+from .._core import published, steps
+from .._core.published import Pairs
+from .._core.refusals import HIDDEN
+from .._core.steps import Change, Interruption, Step
 from .._hostlist import fold
-from . import files, guards, membership, options, ports
+from .._subnet import ports
+from .._subnet.ports import Chosen
+from . import files, guards, membership, options
 from .settings import GROUP
+from .types import Context, Plan
+
+if TYPE_CHECKING:
+    from ...module_utils._opensm.types import (
+        Action,
+        Due,
+        ManagerFile,
+        Spec,
+        State,
+        View,
+    )
 
 PACKAGES = ("opensm", "infiniband-diags")
 # The files that opensm finds in its own folder unless an option names them.
 FOUND_BY_NAME = (("partition_config_file", "partitions.conf"), ("qos_policy_file", "qos-policy.conf"))
 LOG_INFO = 0x02
+STATES: dict[Action | None, tuple[str, str, Interruption | None]] = {
+    "start": ("stopped", "running", None),
+    "reload": ("running", "reloaded", None),
+    "restart": ("running", "restarted", "manager restart"),
+}
 _RANK = (None, "wait", "reload", "restart", "start")
 
 
@@ -23,8 +45,8 @@ class ManagerPlan:
     def __init__(self, context: Context) -> None:
         self.context, self.probe, self.share = context, context.probe, context.share
         self.own = context.settings["opensm"]
-        self.live = context.settings["ib_common"]["activate"]
-        self.state = self.probe["state"] or {}
+        self.live = context.common["activate"]
+        self.state = self.probe["state"] or cast("State", {})
         # The ports on which no manager has come up yet, and those on which one has.
         self.untried = self.state.get("untried", [])
         self.proven = [guid for guid in self.state.get("ports", []) if guid not in self.untried]
@@ -34,14 +56,17 @@ class ManagerPlan:
         self.companions = files.companions(self.own, self.share["partitions"], self.folder)
         self.running = {process["unit"]: process["id"] for process in self.probe["processes"]}
         self.launchers = [
-            name for name in SERVICES if name in self.running or context.units.get(name, {}).get("sub") == "running"
+            name
+            for name in SERVICES
+            if name in self.running or (name in context.units and context.units[name]["sub"] == "running")
         ]
         self.notices = guards.notices(context)
-        self.wanted: list[Record] = list(self.companions.values())
-        self.rekeyed: list[Record] = []
-        self.pending: Record = {}
+        self.wanted: list[ManagerFile] = list(self.companions.values())
+        self.rekeyed: list[ManagerFile] = []
+        self.keys: list[str] = []
+        self.pending: dict[str, Due] = {}
 
-    def make(self) -> Record:
+    def make(self) -> Plan:
         context, service = self.context, self.probe["service"]
         for refusal in self.share["refusals"] if context.final else ():
             context.refuse(*refusal)
@@ -49,28 +74,33 @@ class ManagerPlan:
             context.refuse("ib_activate", True, "systemd does not run here", "Set it to false in a chroot or an image")
         chosen = self._ports()
         instances = [self._instance(port, first=not index) for index, port in enumerate(chosen)]
-        guids = [port["guid"] for port in chosen if port["guid"] != files.ANY_PORT]
+        guids = [port["id"] for port in chosen if port["id"] != files.ANY_PORT]
         stop = self._unwanted({one["unit"] for one in instances}) if chosen else []
-        changes, links = self._changes([port["guid"] for port in chosen], guids)
-        memory = {**self.share["memory"], "ports": guids, "folder": self.folder, "pending": self.pending}
-        memory["untried"] = [port["guid"] for port in chosen if port["guid"] in guids and not self._has_come_up(port)]
+        changes, links = self._changes([port["id"] for port in chosen], guids)
+        memory: State = {**self.share["memory"], "ports": guids, "folder": self.folder, "pending": self.pending}
+        memory["untried"] = [port["id"] for port in chosen if port["id"] in guids and not self._has_come_up(port)]
         remembers = all(self.state.get(key) == value for key, value in memory.items() if key != "pending")
         acting = [one for one in instances if one["action"] and one["device"] and self.live]
         packages = [] if self.probe["installed"] else list(PACKAGES)
 
-        steps = [f"install {', '.join(packages)}"] if packages else []
-        steps += [f"{'remove' if file['content'] is None else 'write'} {file['path']}" for file in changes]
-        steps += [f"{'link' if target else 'remove'} {path}" for path, target in links.items()]
-        steps += [] if remembers else ["record the ports of the managers and of the partitions' members"]
-        steps += [f"stop {unit}" for unit in (self.launchers + stop if self.live and chosen else ())]
-        steps += [f"{one['action'].replace('wait', 'wait for')} the manager on {one['guid']}" for one in acting]
-        steps += [] if chosen else ["start the manager once the driver is up"]
+        found = steps.install(packages) + files.as_steps(self.probe, changes, links)
+        if not remembers:
+            edits = [Change("record of the managers and members", "", "outdated" if self.state else None, "current")]
+            found.append(Step("record the ports of the managers and of the partitions' members", *edits))
+        for unit in self.launchers + stop if self.live and chosen else ():
+            found.append(Step(f"stop {unit}", Change(unit, "", "running", "stopped", "manager restart")))
+        found += [self._step(one) for one in acting]
+        found += (
+            []
+            if chosen
+            else [Step("start the manager once the driver is up", Change("subnet manager", "", *STATES["start"]))]
+        )
         if changes and self.share["unseen"] and self.state:
             self.notices.append(f"{fold(self.share['unseen'])}: not in this run, so it keeps its old configuration.")
         if self.pending and not self.live:
             self.notices.append("The running manager takes up its new files in a run with ib_activate: true.")
         return {
-            "steps": steps,
+            "steps": found,
             "notices": self.notices,
             "guids": guids,
             "priority": self.share["priority"],
@@ -89,10 +119,15 @@ class ManagerPlan:
             "rekeys": bool(self._changed_keys()),
         }
 
-    def _has_come_up(self, port: Record) -> bool:
-        return port["guid"] in self.proven or (
-            files.unit(port["guid"]) in self.running and port.get("state") == "ACTIVE"
-        )
+    def _step(self, instance: Spec) -> Step:
+        action = instance["action"]
+        if action not in STATES:
+            return Step(f"wait for the manager on {instance['guid']}", kind="wait")
+        keys = [Change("subnet manager", name, HIDDEN, "as in opensm_keys") for name in self.keys]
+        return Step(f"{action} the manager on {instance['guid']}", Change("subnet manager", "", *STATES[action]), *keys)
+
+    def _has_come_up(self, port: Chosen) -> bool:
+        return port["id"] in self.proven or (files.unit(port["id"]) in self.running and port.get("state") == "ACTIVE")
 
     def _changed_keys(self) -> set[str]:
         """The keys that a manager of this host has had, or has done without, and that are to be others."""
@@ -102,9 +137,9 @@ class ManagerPlan:
         new = {**{name: old[name] for name in self.kept if name in old}, **self.own["digests"]}
         return {name for name in {*old, *new} if old.get(name) != new.get(name) and (self.state or self.running)}
 
-    def _ports(self) -> list[Record]:
+    def _ports(self) -> list[Chosen]:
         context, wanted = self.context, self.own["ports"]
-        interfaces = [one.get("name") for one in context.settings.get("ipoib", {}).get("interfaces") or ()]
+        interfaces = [one["name"] for one in published.interfaces(context.settings)]
         before = self.state.get("ports", [])
         if not self.live and not wanted and not self.running:
             # Perhaps an image, which must not take the GUID of the machine that builds it.
@@ -113,9 +148,9 @@ class ManagerPlan:
         if not self.live and all(word.startswith("0x") for word in missing):
             chosen += [_unseen(item["port"], item["options"]) for item in wanted if item["port"] in missing]
             order = [item["port"] for item in wanted]
-            chosen.sort(key=lambda port: order.index(port["guid"]) if port["guid"] in order else 0)
+            chosen.sort(key=lambda port: order.index(port["id"]) if port["id"] in order else 0)
             return chosen or [_unseen(guid, []) for guid in before or [files.ANY_PORT]]
-        if missing and (context.final or ports.candidates(context.facts)) and not self._driver_is_due():
+        if missing and (context.final or ports.candidates(context.facts)) and not context.is_due("ofed"):
             remedy = f"Its ports are: {ports.listing(context.facts)}" if self.live else "Give port GUIDs"
             context.refuse("opensm_ports", ", ".join(missing), "the host has no such InfiniBand port", remedy)
         elif not chosen and context.final:
@@ -123,11 +158,8 @@ class ManagerPlan:
             context.refuse(GROUP, context.host, "the host has no InfiniBand port that can run a manager", remedy)
         return [] if missing else chosen
 
-    def _driver_is_due(self) -> bool:
-        return not self.context.final and bool(self.context.plans.get("ofed", {}).get("steps"))
-
-    def _instance(self, port: Record, first: bool) -> Record:
-        guid = port["guid"]
+    def _instance(self, port: Chosen, first: bool) -> Spec:
+        guid = port["id"]
         unit = files.unit(guid)
         path = f"{self.folder}/opensm.conf" if first else f"{self.folder}/opensm-{guid}.conf"
         given = self.own["options"] + port["options"]
@@ -147,13 +179,14 @@ class ManagerPlan:
         config = files.options_file(path, self.main["kept"], layers)
         unit_file = files.instance_unit(guid, path, first, self.probe["service"])
         self.wanted += [config, unit_file]
-        lines = conf.parse(config["content"])
+        lines = conf.parse(config["content"] or "")
         old = self.probe["files"].get(path)
         keys = [name for name, digest in self.own["digests"].items() if old and old["digests"].get(name) != digest]
         self.rekeyed += [config] if keys else []
+        self.keys += keys
 
         runs = unit in self.running and not self.launchers
-        action = self._change(config, unit_file, keys) if runs else "start"
+        action: Action | None = self._change(config, unit_file, keys) if runs else "start"
         due = self.state.get("pending", {}).get(unit)
         if runs and due and due["process"] == self.running[unit]:
             action = max(action, due["action"], key=_RANK.index)
@@ -174,14 +207,14 @@ class ManagerPlan:
             "look_first": guards.second_look(self.context, port) if action == "start" else None,
         }
 
-    def _change(self, config: Record, unit_file: Record, keys: list[str]) -> str | None:
+    def _change(self, config: ManagerFile, unit_file: ManagerFile, keys: list[str]) -> Action | None:
         """What a running manager needs in order to take up the files."""
         old = self.probe["files"].get(config["path"])
         partitions = self.share["partitions"]
         if (
             old is None
             or files.changed(self.probe, [unit_file])
-            or options.needs_restart(old["options"], conf.parse(config["content"]))
+            or options.needs_restart(old["options"], conf.parse(config["content"] or ""))
             or any(name not in options.LIVE for name in keys)
             or (
                 partitions
@@ -189,10 +222,10 @@ class ManagerPlan:
             )
         ):
             return "restart"
-        differs = keys or old["options"] != conf.parse(config["content"])
+        differs = keys or old["options"] != conf.parse(config["content"] or "")
         return "reload" if differs or files.changed(self.probe, list(self.companions.values())) else None
 
-    def _guard(self, port: Record, action: str | None, lines: options.Pairs, old: Record) -> None:
+    def _guard(self, port: Chosen, action: str | None, lines: Pairs, old: View) -> None:
         context = self.context
         ours = [unit for unit in self.running if unit in SERVICES or (unit or "").startswith("opensm@")]
         if action == "start" and port["is_sm"] and not (ours or self.launchers):
@@ -213,7 +246,7 @@ class ManagerPlan:
     def _unwanted(self, units: set[str]) -> list[str]:
         return sorted(unit for unit in self.running if unit and unit.startswith("opensm@") and unit not in units)
 
-    def _changes(self, names: list[str], guids: list[str]) -> tuple[list[Record], dict[str, str | None]]:
+    def _changes(self, names: list[str], guids: list[str]) -> tuple[list[ManagerFile], dict[str, str | None]]:
         service = self.probe["service"]
         if not names:
             return files.changed(self.probe, self.wanted), {}
@@ -233,8 +266,9 @@ class ManagerPlan:
         return changes, links if boot in self.probe["links"] else {**links, boot: f"{UNITS}/{service}"}
 
 
-def _unseen(guid: str, own_options: options.Pairs) -> Record:
-    return {"guid": guid, "device": None, "options": own_options}
+def _unseen(guid: str, own_options: Pairs) -> Chosen:
+    """A port that is known by its GUID alone."""
+    return cast(Chosen, {"id": guid, "device": None, "options": own_options})
 
 
 def _logs_sweeps(values: dict[str, str]) -> bool:

@@ -3,74 +3,96 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ...module_utils._opensm.installation import SERVICES
 from ...module_utils._subnet import ports as host_ports
-from .._core.context import Context, Record
+from .._core.steps import Change, Step
 from .._hostlist import fold
-from . import files, ports
+from .._subnet import ports
+from . import files
 from .settings import GROUP
+from .types import Context, Plan, Wait
+
+if TYPE_CHECKING:
+    from ...module_utils._opensm.probe import Probe
+    from ...module_utils._opensm.types import (
+        ManagerFile,
+        Spec,
+    )
+
+DISARM = Step(
+    "keep the installed opensm from starting at boot", Change("opensm", "at boot", "starts", "does not start")
+)
 
 
-def plan(context: Context) -> Record:
+def plan(context: Context) -> Plan:
     probe, own = context.probe, context.settings["opensm"]
     if probe and probe["state"]:
         return _retire(context)
     if not probe:
         return {}
     # UFM has an opensm of its own, and would not start beside the package's.
-    has_ufm = "ib_ufm" in context.settings["ib_common"]["groups"]
+    has_ufm = "ib_ufm" in context.common["groups"]
     if any(not has_ufm or (process["unit"] or "").startswith("opensm") for process in probe["processes"]):
         return {"notices": [f"opensm runs here, though the host is not in {GROUP}. It was left alone."]}
     changes, links = _disarmed(probe)
     if (changes or links) and not (own["has_managers"] or own["has_ufm"]):
         return {"notices": [f"opensm starts here at boot, though the host is not in {GROUP}. It was left alone."]}
-    return _configure(["keep the installed opensm from starting at boot"] if changes or links else [], changes, links)
+    return _configure([DISARM] if changes or links else [], changes, links)
 
 
-def _disarmed(probe: Record) -> tuple[list[Record], dict[str, None]]:
+def _disarmed(probe: Probe) -> tuple[list[ManagerFile], dict[str, str | None]]:
     """Debian's service starts nothing with PORTS=NONE. Any other must be taken out of the boot."""
     debian = files.debian_ports(probe, [])
     harmless = "opensm.service" if debian and not probe["state"] else "/"
     return files.changed(probe, debian), {path: None for path in probe["links"] if not path.endswith(harmless)}
 
 
-def _configure(steps: list[str], changes: list[Record], links: dict[str, None]) -> Record:
-    return {"steps": steps, "configure": bool(steps), "files": changes, "links": links}
+def _configure(found: list[Step], changes: list[ManagerFile], links: dict[str, str | None]) -> Plan:
+    return {"steps": found, "configure": bool(found), "files": changes, "links": links}
 
 
-def _retire(context: Context) -> Record:
+def _retire(context: Context) -> Plan:
     """The role ran a manager here, and the host has left the group."""
     probe = context.probe
-    live = context.settings["ib_common"]["activate"]
+    live = context.common["activate"]
     units = {process["unit"] for process in probe["processes"]}
-    running = [
-        {"unit": files.unit(port["guid"]), "guid": port["guid"], "device": port["device"], "action": "stop"}
+    running: list[Spec] = [
+        {"unit": files.unit(port["id"]), "guid": port["id"], "device": port["device"], "action": "stop"}
         for port in ports.candidates(context.facts)
-        if files.unit(port["guid"]) in units or (port["is_sm"] and files.unit(files.ANY_PORT) in units)
+        if files.unit(port["id"]) in units or (port["is_sm"] and files.unit(files.ANY_PORT) in units)
     ]
     if running and not live:
         return {"notices": [f"The host has left {GROUP}. Its manager stops in a run with ib_activate: true."]}
     changes, links = _disarmed(probe)
     changes += [files.entry(path, None) for path in files.own_units(probe)]
-    steps = [f"stop the manager on {one['guid']}" for one in running] + ["remove the manager's units"]
+    stop = Change("subnet manager", "", "running", "stopped", "manager restart")
+    found = [Step(f"stop the manager on {one['guid']}", stop) for one in running]
+    found.append(
+        Step(
+            "remove the manager's units",
+            *(one for step in files.as_steps(probe, changes, links) for one in step.changes),
+        )
+    )
     return {
-        **_configure(steps, changes, links),
+        **_configure(found, changes, links),
         "retire": True,
         "retiring": running if live else [],
-        "ufm_hosts": (context.share or {}).get("ufm_hosts", []),
+        "ufm_hosts": context.share.get("ufm_hosts", []),
         "service": next(
             (name for name in SERVICES if any(path.endswith(name) for path in files.own_units(probe))), probe["service"]
         ),
     }
 
 
-def expectation(context: Context) -> Record:
-    """`wait` holds the arguments of ib_port_wait, or None where the ports are as they should be."""
-    own, share = context.settings["opensm"], context.share or {}
-    if not context.settings["ib_common"]["activate"]:
-        return {"steps": [], "wait": None}
+def expectation(context: Context) -> tuple[list[Step], Wait | None]:
+    """Nothing where the ports are as they should be."""
+    own, share = context.settings["opensm"], context.share
+    if not context.common["activate"]:
+        return [], None
     found = host_ports.of_facts(context.facts.get("devices") or [])
-    physical = [port["guid"] for port in found if not port["virtual"]]
+    physical = [port["id"] for port in found if not port["virtual"]]
     if own["has_managers"]:
         expected = {guid: table for guid, table in share.get("expected", {}).items() if guid in physical}
         names = fold(share.get("managers", ()))
@@ -89,7 +111,11 @@ def expectation(context: Context) -> Record:
         }
     # UFM starts later in the run, and needs IPoIB first.
     waiting = [] if own["has_ufm"] and not own["has_managers"] else host_ports.unmanaged(found)
-    steps = [f"wait for a subnet manager to configure {port['name']}" for port in waiting[:1]]
-    steps += [f"wait for the key table ({fault})" for fault in host_ports.wrong_keys(found, expected)[:1]]
-    wait = {"partitions": expected, "advice": {key: f"{text}." for key, text in advice.items()}}
-    return {"steps": steps, "wait": wait if steps else None}
+    waits = [Step(f"wait for a subnet manager to configure {port['name']}", kind="wait") for port in waiting[:1]]
+    waits += [
+        Step(f"wait for the key table ({fault})", kind="keys") for fault in host_ports.wrong_keys(found, expected)[:1]
+    ]
+    return waits, {
+        "partitions": expected,
+        "advice": {key: f"{text}." for key, text in advice.items()},
+    } if waits else None

@@ -3,21 +3,37 @@
 
 from __future__ import annotations
 
-from ...module_utils._opensm import partition_file
+from typing import TYPE_CHECKING, TypedDict
+
 from ...module_utils._opensm.installation import MARK
-from ...module_utils._opensm.partition_file import DEFAULT, KEYWORDS
-from .._core.context import Cluster, Record
+from ...module_utils._subnet import partition_file
+from ...module_utils._subnet.partition_file import DEFAULT, KEYWORDS
 from .._core.render import render
 from .._core.values import closest
 from .._hostlist import fold, natural
-from .partitions import EVERY_HOST, MTU_CODES
+from .._subnet.partitions import EVERY_HOST, MTU_CODES, Partition
 from .roster import Roster
+from .types import Cluster, Refusal
+
+if TYPE_CHECKING:
+    from ...module_utils._opensm.types import (
+        Members,
+    )
 
 # What a reload leaves as it is on a broadcast group that exists, with opensm's defaults.
 GROUP_FLAGS = {"ipoib": None, "mtu": "4", "rate": "3", "sl": "0", "scope": "2", "Q_Key": "", "TClass": ""}
 
 
-def unknown_names(cluster: Cluster, definitions: list[Record]) -> list[tuple[str, str, str, str]]:
+class Entry(TypedDict):
+    membership: str
+    note: str | None
+
+
+class Rule(Partition):
+    ports: dict[str, Entry]
+
+
+def unknown_names(cluster: Cluster, definitions: list[Partition]) -> list[Refusal]:
     """Refusals for the members that are neither a group nor a host."""
     known = {*cluster.inventory, *cluster.hosts}.union(*cluster.inventory.values())
     wrong = [(one["name"], name) for one in definitions for name in one["names"] if name not in known]
@@ -29,7 +45,7 @@ def unknown_names(cluster: Cluster, definitions: list[Record]) -> list[tuple[str
     return found
 
 
-def rules_in(text: str | None) -> Record:
+def rules_in(text: str | None) -> dict[str, partition_file.Rule]:
     """What opensm makes of a file. With none, or a bad one, every port is a full member of the default partition."""
     try:
         return partition_file.parse(text or "")
@@ -43,7 +59,8 @@ def needs_restart(old: str | None, new: str) -> list[str]:
     return [
         key
         for key in after
-        if "ipoib" in before.get(key, {"flags": {}})["flags"]
+        if key in before
+        and "ipoib" in before[key]["flags"]
         and any(
             before[key]["flags"].get(flag, default) != after[key]["flags"].get(flag, default)
             for flag, default in GROUP_FLAGS.items()
@@ -52,14 +69,14 @@ def needs_restart(old: str | None, new: str) -> list[str]:
 
 
 class Table:
-    """`in_force` has the rules that the managers hand out now, and is empty for a fabric that has none yet."""
+    """`in_force` has, by key, the members that the managers hand out now. It is empty for a new fabric."""
 
-    def __init__(self, roster: Roster, definitions: list[Record], in_force: Record) -> None:
+    def __init__(self, roster: Roster, definitions: list[Partition], in_force: dict[str, dict[str, str]]) -> None:
         self.roster, self.in_force = roster, in_force
         self.hosts: dict[str, list[str]] = {}
-        self.memory: Record = {}
+        self.memory: dict[str, Members] = {}
         self.notices: list[str] = []
-        self.refusals: list[tuple[str, str, str, str]] = []
+        self.refusals: list[Refusal] = []
         self._elsewhere: set[str] = set()
         self._attributed = {
             guid for table in (roster.observed, roster.remembered) for g in table.values() for guid in g
@@ -73,7 +90,7 @@ class Table:
                 "If gone for good, list in opensm_forget_hosts."
             )
 
-    def _named_hosts(self, definition: Record, before: Record) -> dict[str, str]:
+    def _named_hosts(self, definition: Partition, before: Members) -> dict[str, str]:
         inventory = self.roster.cluster.inventory
         hosts: dict[str, str] = {}
         for name, membership in definition["names"].items():
@@ -83,7 +100,7 @@ class Table:
         groups = {name for name in definition["names"] if name in inventory}
         return {**hosts, **self._absent_hosts(definition, groups, before)} if groups else hosts
 
-    def _absent_hosts(self, definition: Record, groups: set[str], before: Record) -> dict[str, str]:
+    def _absent_hosts(self, definition: Partition, groups: set[str], before: Members) -> dict[str, str]:
         """A host of another slice stays while its groups do. Whether it is in other groups, this run cannot tell."""
         # A new key may be a removed partition's successor.
         earlier = [before] if definition["pkey"] in self.roster.memory["partitions"] else self._removed
@@ -97,11 +114,11 @@ class Table:
         self._elsewhere.update(absent)
         return absent
 
-    def _rule(self, definition: Record) -> Record:
+    def _rule(self, definition: Partition) -> Rule:
         key = definition["pkey"]
         before = self.roster.memory["partitions"].get(key) or {"groups": [], "hosts": {}, "waiting": [], "carried": {}}
         hosts = self._named_hosts(definition, before)
-        ports: dict[str, Record] = {}
+        ports: dict[str, Entry] = {}
         waiting = []
         for host in sorted(hosts, key=natural):
             if host not in self.hosts:
@@ -109,7 +126,7 @@ class Table:
             waiting += [] if self.hosts[host] else [host]
             ports.update({guid: {"membership": hosts[host], "note": _note(host)} for guid in self.hosts[host]})
         for guid, membership in sorted(definition["guids"].items()):
-            ports[guid] = {"membership": membership, "note": ports.get(guid, {}).get("note")}
+            ports[guid] = {"membership": membership, "note": ports[guid]["note"] if guid in ports else None}
         carried = self._carry(definition, waiting, before, ports) if waiting else {}
         ports.update({guid: {"membership": membership, "note": "kept"} for guid, membership in carried.items()})
         self.memory[key] = {
@@ -128,9 +145,11 @@ class Table:
             "keywords": {word: keywords[word] for word in KEYWORDS if word in keywords},
         }
 
-    def _carry(self, definition: Record, waiting: list[str], before: Record, ports: Record) -> dict[str, str]:
+    def _carry(
+        self, definition: Partition, waiting: list[str], before: Members, ports: dict[str, Entry]
+    ) -> dict[str, str]:
         """While the ports of some members are unknown, any GUID in the file that nobody claims may be theirs."""
-        name, old = definition["name"], self.in_force.get(definition["pkey"], {"members": {}})["members"]
+        name, old = definition["name"], self.in_force.get(definition["pkey"], {})
         narrows = set(EVERY_HOST) & set(old) and not set(EVERY_HOST) & set(definition["keywords"])
         # Under --check, a host that answers but has no port has merely not got its driver yet.
         if narrows and not (self.roster.cluster.check_mode and set(waiting) <= set(self.roster.observed)):
@@ -173,14 +192,16 @@ def _note(host: str) -> str:
     return "".join(sign if sign.isascii() and sign.isprintable() else "?" for sign in host[:100])
 
 
-def _header(rule: Record) -> str:
+def _header(rule: Rule) -> str:
     flags = [f"{rule['name']}={rule['pkey']}"]
     flags += ["ipoib", f"mtu={MTU_CODES[rule['mtu']]}"] if rule["ipoib"] else []
     return ",".join(flags + [f"{flag}={rule[flag]}" for flag in ("rate", "sl") if rule[flag] is not None])
 
 
-def _member_lines(rule: Record) -> list[Record]:
+def _member_lines(rule: Rule) -> list[dict[str, object]]:
     """From wide to narrow, since the last mention of a port decides. The master's own port comes last of all."""
-    words = [{"member": word, "membership": membership, "note": None} for word, membership in rule["keywords"].items()]
+    words: list[dict[str, object]] = [
+        {"member": word, "membership": membership, "note": None} for word, membership in rule["keywords"].items()
+    ]
     ports = [{"member": guid, **port} for guid, port in rule["ports"].items()]
     return sorted(words + ports, key=lambda line: line["member"] == "SELF")

@@ -8,9 +8,8 @@ from typing import Any
 
 from ...module_utils._opensm import conf
 from .._core import values
+from .._core.published import Pairs
 from .._core.values import Invalid
-
-Pairs = list[list[str]]
 
 ENGINES = ("minhop", "updn", "dnup", "file", "ftree", "lash", "dor", "torus-2QoS", "nue", "dfsssp", "sssp")
 # In NVIDIA's build only.

@@ -3,18 +3,23 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ...module_utils._opensm.installation import SERVICES
-from .._core.context import Cluster, Context, Record, Request
-from .._core.inputs import Inputs
+from .._core.context import Request, Role
 from . import member
-from .fleet import shares
+from .fleet import shares as fleet
 from .manager import ManagerPlan
-from .settings import read
+from .settings import read as settings
+from .types import Context, Plan, Settings
+
+if TYPE_CHECKING:
+    from ...module_utils._opensm.probe import Options
 
 # Seconds that ports get to follow a manager that has finished its sweep, or a switch's to notice a new port.
 SETTLE = 30
 # Every key that the tasks read.
-NOTHING: Record = {
+NOTHING: Plan = {
     "steps": [],
     "notices": [],
     "guids": [],
@@ -29,11 +34,7 @@ NOTHING: Record = {
 }
 
 
-def settings(inputs: Inputs) -> Record:
-    return read(inputs)
-
-
-def request(settings: Record) -> Request:
+def request(settings: Settings) -> Request[Options]:
     manager = settings["opensm"]["manager"]
     return Request(
         units=SERVICES if manager else (),
@@ -41,21 +42,23 @@ def request(settings: Record) -> Request:
     )
 
 
-def fleet(cluster: Cluster) -> Record:
-    return shares(cluster)
-
-
-def plan(context: Context) -> Record:
+def plan(context: Context) -> Plan:
     own = context.settings["opensm"]
-    found = {**NOTHING, **(ManagerPlan(context).make() if own["manager"] else member.plan(context))}
-    expected = member.expectation(context)
+    found: Plan = {**NOTHING, **(ManagerPlan(context).make() if own["manager"] else member.plan(context))}
+    waits, wait = member.expectation(context)
     return {
         **found,
-        "steps": found["steps"] + expected["steps"],
-        "wait": expected["wait"],
+        "steps": found["steps"] + waits,
+        "wait": wait,
         # With no manager in the inventory, no step of a real run would help, so --check fails as that run would.
         "hopeless": not own["has_managers"],
         "timeout": own["timeout"],
         "settle": min(own["timeout"], SETTLE),
-        "live": context.settings["ib_common"]["activate"],
+        "live": context.common["activate"],
     }
+
+
+# A manager with no work may get some from a new host, whose ports were not there in the preflight.
+ROLE = Role(
+    "managers", settings, request, plan, fleet, watches=True, reads=("ufm",), joined_by=("ib_subnet_managers", "ib_ufm")
+)

@@ -3,11 +3,16 @@
 
 from __future__ import annotations
 
-from .._core.context import Record
+from typing import TYPE_CHECKING
+
 from .._hostlist import fold
 from . import files
 from .roster import Roster
 from .settings import GROUP
+from .types import Own
+
+if TYPE_CHECKING:
+    pass
 
 # 15 is left for UFM, and for a manager that an administrator wants to win.
 HIGHEST = 14
@@ -16,7 +21,7 @@ HIGHEST = 14
 class Priorities:
     """`own` has the settings of the inventory's managers. Those that `defer` stay below a manager that is not ours."""
 
-    def __init__(self, roster: Roster, own: dict[str, Record], everyone: list[str], defer: bool) -> None:
+    def __init__(self, roster: Roster, own: dict[str, Own], everyone: list[str], defer: bool) -> None:
         self.roster, self.everyone, self.defer = roster, everyone, defer
         self.given = {host: one["priority"] for host, one in own.items() if one["priority"] is not None}
         remembered = self._remembered()
@@ -24,7 +29,7 @@ class Priorities:
         self._refuse_clashes(list(own))
         # What a host that was never reached would get is no more than a guess.
         known = [host for host in self.numbers if host in roster.observed or host in remembered]
-        self.memory = {"priorities": {host: self.numbers[host] for host in known}, "defers": defer}
+        self.memory = {host: self.numbers[host] for host in known}
 
     def _remembered(self) -> dict[str, int]:
         """A host's word on itself counts most. A change to or from `standby` starts afresh."""

@@ -7,13 +7,25 @@ outside --limit, or in another slice of the inventory.
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, cast
+
 from ...module_utils._subnet.ports import of_facts
-from .._core.context import Cluster, Record
+from .types import Cluster
 
-NO_MEMORY: Record = {"hosts": {}, "managers": [], "partitions": {}}
+if TYPE_CHECKING:
+    from ...module_utils._facts.observation import Observation
+    from ...module_utils._opensm.probe import Probe
+    from ...module_utils._opensm.types import (
+        Memory,
+        State,
+    )
+    from ...module_utils._subnet.managers import Manager
+    from ...module_utils._system.release import System
+
+NO_MEMORY: Memory = {"hosts": {}, "managers": [], "partitions": {}}
 
 
-def described_host(manager: Record) -> str:
+def described_host(manager: Manager) -> str:
     """A node's description starts with the name of its host."""
     return (manager["description"] or "").partition(" ")[0].partition(".")[0]
 
@@ -23,7 +35,8 @@ class Roster:
         self.cluster = cluster
         self.inventory = set(cluster.hosts).union(*cluster.inventory.values())
         self.observed: dict[str, list[str]] = {}
-        self.probes: dict[str, Record] = {}
+        self.probes: dict[str, Probe] = {}
+        self._systems: dict[str, System] = {}
         self.speeds: set[str] = set()
         for host in cluster.hosts:
             observation = cluster.observation(host)
@@ -31,18 +44,19 @@ class Roster:
                 self._note(host, observation)
         self._owners = {guid: host for host, guids in self.observed.items() for guid in guids}
         stored = [(host, probe["state"]) for host, probe in self.probes.items() if probe["state"]]
-        self.states: dict[str, Record] = dict(sorted(stored, key=lambda pair: pair[1]["written"]))
+        self.states: dict[str, State] = dict(sorted(stored, key=lambda pair: pair[1]["written"]))
         states = list(self.states.values())
         self.memory = states[-1] if states else NO_MEMORY
         self.remembered = {host: guids for state in states for host, guids in state["hosts"].items()}
         self._forget = set(forget)
 
-    def _note(self, host: str, observation: Record) -> None:
+    def _note(self, host: str, observation: Observation) -> None:
         ports = of_facts(observation["facts"].get("devices") or [], ("infiniband", "management"))
-        self.observed[host] = [port["guid"] for port in ports]
+        self.observed[host] = [port["id"] for port in ports]
         self.speeds.update(port["speed"] for port in ports if port["physical_state"] == "LinkUp" and port["speed"])
         if observation["probes"].get("opensm"):
-            self.probes[host] = observation["probes"]["opensm"]
+            self.probes[host] = cast("Probe", observation["probes"]["opensm"])
+            self._systems[host] = observation["system"]
 
     def guids(self, host: str) -> list[str]:
         """Empty if nobody knows. A remembered port counts until it is replaced, or turns up in another host."""
@@ -51,10 +65,10 @@ class Roster:
         declared = self.cluster.settings(host)["opensm"]["guids"] if host in self.inventory else []
         return sorted({*seen, *declared, *(old if len(seen) < len(old) else ())})
 
-    def system(self, host: str) -> Record:
-        return (self.cluster.observation(host) or {})["system"]
+    def system(self, host: str) -> System:
+        return self._systems[host]
 
-    def heard_of(self, hosts: list[str]) -> dict[str, Record]:
+    def heard_of(self, hosts: list[str]) -> dict[str, Manager]:
         """The managers that the fabric shows on those of the hosts that the run has not reached."""
         listed = [one for p in self.probes.values() for seen in p.get("managers", {}).values() for one in seen or ()]
         return {

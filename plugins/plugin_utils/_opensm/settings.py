@@ -5,31 +5,35 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...module_utils._opensm import conf
-from ...module_utils._opensm.partition_file import DEFAULT
+from ...module_utils._subnet.partition_file import DEFAULT
 from .._core import values
-from .._core.context import Record
 from .._core.inputs import Inputs
+from .._core.published import ManagerPort, Pairs
 from .._core.refusals import HIDDEN
 from .._core.roles import GROUPS
 from .._core.values import Invalid
-from . import options, partitions
+from .._subnet import partitions
+from . import options
+from .types import Own
+
+if TYPE_CHECKING:
+    pass
 
 GROUP = "ib_subnet_managers"
 
 
-def read(inputs: Inputs) -> Record:
+def read(inputs: Inputs) -> Own:
     reading = partitions.reading(inputs)
-    found: Record = {
+    found: Own = {
         "manager": GROUP in inputs.groups,
         "has_managers": len(inputs.members(GROUP)) > 0,
         "has_ufm": len(inputs.members("ib_ufm")) > 0,
         "timeout": inputs.get("opensm_timeout", values.integer(1)),
         "guids": reading.guids,
         "ports": [],
-        # The keys that this host must hold, as far as its own variables tell.
         "member_of": [one["pkey"] for one in reading.joined if one["pkey"] != DEFAULT],
     }
     if found["manager"]:
@@ -45,7 +49,7 @@ def first_member(members: Callable[[str], Sequence[str]]) -> str | None:
     return next((members(group)[0] for group in GROUPS if len(members(group))), None)
 
 
-def _manager(inputs: Inputs) -> Record:
+def _manager(inputs: Inputs) -> Own:
     policy = inputs.get("opensm_qos_policy", _policy)
     own = {"routing_engine": ",".join(inputs.get("opensm_routing_engine", options.engines) or ())}
     qos = inputs.get("opensm_qos", values.boolean)
@@ -78,9 +82,9 @@ def _policy(value: Any) -> str:
     return "\n".join(lines)
 
 
-def _options(inputs: Inputs, label: str, raw: Any) -> options.Pairs:
+def _options(inputs: Inputs, label: str, raw: Any) -> Pairs:
     """A refusal about the whole does not quote it, since a key may be in there by mistake."""
-    pairs: options.Pairs = []
+    pairs: Pairs = []
     given = {name.lower(): value for name, value in (inputs.check(label, raw, values.mapping(), True) or {}).items()}
     for name, value in sorted(given.items()):
         if conf.is_secret(name):
@@ -104,9 +108,9 @@ def _digests(inputs: Inputs) -> dict[str, str]:
     return digests
 
 
-def _ports(inputs: Inputs) -> list[Record]:
+def _ports(inputs: Inputs) -> list[ManagerPort]:
     raw = inputs.raw("opensm_ports")
-    found = []
+    found: list[ManagerPort] = []
     for index, item in enumerate(re.findall(r"[^,\s]+", raw) if isinstance(raw, str) else values.sequence(raw)):
         label = f"opensm_ports[{index}]"
         entry = item if isinstance(item, dict) else {"port": item}

@@ -3,16 +3,20 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
-from .._core import values
-from .._core.context import Context, Record, Request
+from .._core import context as core
+from .._core import published, steps, values
+from .._core.context import Request, Role
 from .._core.inputs import Inputs
 from .._core.render import render
+from .._core.steps import Change, Plan, Step
 
-ROLE = "rdma_tuning"
+if TYPE_CHECKING:
+    from ...module_utils._rdma_tuning.probe import Options, Probe
+
+NAME = "rdma_tuning"
 UNLIMITED = -1
 LIMITS = "/etc/security/limits.d/90-ibstack-memlock.conf"
 MEMLOCK = "/etc/systemd/system/{}.d/90-ibstack-memlock.conf"
@@ -23,7 +27,20 @@ DEFAULT_FORMAT = "%h %d"
 LONGEST_DESCRIPTION = 63
 
 
-def settings(inputs: Inputs) -> Record:
+class Own(TypedDict):
+    memlock: int | None
+    services: list[str]
+    description: str | None
+
+
+class Settings(published.Settings):
+    rdma_tuning: Own
+
+
+Context: TypeAlias = "core.Context[Settings, Probe, None]"
+
+
+def settings(inputs: Inputs) -> Own:
     limit = inputs.get("rdma_tuning_memlock", _kibibytes)
     services = inputs.get("rdma_tuning_memlock_services", values.list_of(_service))
     return {
@@ -62,8 +79,8 @@ def _format(value: Any) -> str:
     return line
 
 
-def request(settings: Record) -> Request:
-    services = settings[ROLE]["services"]
+def request(settings: Settings) -> Request[Options]:
+    services = settings["rdma_tuning"]["services"]
     return Request(
         files=[LIMITS, MEMLOCK.format("*"), DESCRIPTION],
         units=[*services, NDD],
@@ -71,63 +88,53 @@ def request(settings: Record) -> Request:
     )
 
 
-def plan(context: Context) -> Record:
-    wanted = _files(context.settings[ROLE])
-    write = [change for path, content in wanted.items() if (change := context.file_change(path, content))]
+def plan(context: Context) -> Plan:
+    own = context.settings["rdma_tuning"]
+    wanted = _files(own)
     ours = re.compile("|".join((re.escape(LIMITS), re.escape(DESCRIPTION), MEMLOCK.format("[^/]+"))))
-    remove = [path for path in context.files if ours.fullmatch(path) and path not in wanted]
-    changed = [change["path"] for change in write] + remove
-
-    commands: list[Record] = []
-    reload = False
-    if context.settings["ib_common"]["activate"]:
-        units = [context.units[name] for name in (*context.settings[ROLE]["services"], NDD)]
+    found = context.edits(
+        {**wanted, **{path: None for path in context.files if ours.fullmatch(path) and path not in wanted}}
+    )
+    changed = {step.file["path"] for step in found if step.file}
+    if context.common["activate"]:
+        units = [context.units[name] for name in (*own["services"], NDD)]
         unread = any(unit["exists"] and unit["needs_reload"] for unit in units)
-        reload = context.system["systemd"] and (unread or any(path != LIMITS for path in changed))
-        commands = _raise_limits(context) + _describe(context, DESCRIPTION in changed)
-
-    steps = [f"write {change['path']}" for change in write] + [f"remove {path}" for path in remove]
-    steps += ["reload systemd"] * reload + [command["step"] for command in commands]
-    lacks_ndd = context.settings[ROLE]["description"] and context.final and not context.units[NDD]["exists"]
-    return {
-        "steps": steps,
-        "notices": ["rdma-ndd is not installed, so the node description will not outlast a reboot."] * bool(lacks_ndd),
-        "folders": [posixpath.dirname(change["path"]) for change in write if change["path"] not in context.files],
-        "write": write,
-        "remove": remove,
-        "reload": reload,
-        "commands": commands,
-    }
+        found += [steps.reload_systemd()] if context.system["systemd"] and (unread or changed - {LIMITS}) else []
+        found += _raise_limits(context) + _describe(context, DESCRIPTION in changed)
+    lacks_ndd = own["description"] and context.final and not context.units[NDD]["exists"]
+    notice = "rdma-ndd is not installed, so the node description will not outlast a reboot."
+    return {"steps": found, "notices": [notice] if lacks_ndd else []}
 
 
-def _files(own: Record) -> dict[str, str]:
+def _files(own: Own) -> dict[str, str]:
     files = {}
     if own["memlock"] is not None:
         unlimited = own["memlock"] == UNLIMITED
-        files[LIMITS] = render(ROLE, "limits.conf.j2", limit="unlimited" if unlimited else own["memlock"])
-        unit = render(ROLE, "memlock.conf.j2", limit="infinity" if unlimited else f"{own['memlock']}K")
+        files[LIMITS] = render(NAME, "limits.conf.j2", limit="unlimited" if unlimited else own["memlock"])
+        unit = render(NAME, "memlock.conf.j2", limit="infinity" if unlimited else f"{own['memlock']}K")
         files.update({MEMLOCK.format(service): unit for service in own["services"]})
     if own["description"]:
-        files[DESCRIPTION] = render(ROLE, "description.conf.j2", format=own["description"])
+        files[DESCRIPTION] = render(NAME, "description.conf.j2", format=own["description"])
     return files
 
 
-def _raise_limits(context: Context) -> list[Record]:
+def _raise_limits(context: Context) -> list[Step]:
     """prlimit gives a running service the limit with no restart. A limit is never lowered under a running one."""
-    limit = context.settings[ROLE]["memlock"]
+    limit = context.settings["rdma_tuning"]["memlock"]
     commands = []
     for service, now in context.probe["memlock"].items():
-        if now != UNLIMITED and (limit == UNLIMITED or now < limit * 1024):
+        if limit is not None and now != UNLIMITED and (limit == UNLIMITED or now < limit * 1024):
             value = "unlimited" if limit == UNLIMITED else limit * 1024
             argv = ["prlimit", "--pid", str(context.units[service]["pid"]), f"--memlock={value}:{value}"]
-            commands.append({"step": f"raise the locked memory of the running {service}", "argv": argv})
+            change = Change(f"running {service}", "memlock", now, value)
+            commands.append(steps.run(f"raise the locked memory of the running {service}", change, {"argv": argv}))
     return commands
 
 
-def _describe(context: Context, format_changes: bool) -> list[Record]:
-    chosen = context.settings[ROLE]["description"]
+def _describe(context: Context, format_changes: bool) -> list[Step]:
+    chosen = context.settings["rdma_tuning"]["description"]
     host = context.system["hostname"].partition(".")[0]
-    commands: list[Record] = []
+    commands: list[Step] = []
     for device in context.facts["devices"]:
         now = device["node_description"]
         # A virtual function's description belongs to the hypervisor.
@@ -138,7 +145,12 @@ def _describe(context: Context, format_changes: bool) -> list[Record]:
         # Vendor stacks write "host HCA-1" at each boot. That serves, and replacing it would never converge.
         if now != text and (chosen or not re.match(rf"{re.escape(host)}(\W|$)", now)):
             argv = ["tee", f"/sys/class/infiniband/{device['name']}/node_desc"]
-            commands.append({"step": f"describe {device['name']} as {text}", "argv": argv, "stdin": text})
+            change = Change(device["name"], "description", now, text)
+            commands.append(steps.run(f"describe {device['name']} as {text}", change, {"argv": argv, "stdin": text}))
     if context.units[NDD]["active"] == "active" and (format_changes or (chosen and commands)):
-        commands.insert(0, {"step": f"restart {NDD}", "argv": ["systemctl", "try-restart", NDD]})
+        change = Change(NDD, "", "running", "restarted")
+        commands.insert(0, steps.run(f"restart {NDD}", change, {"argv": ["systemctl", "try-restart", NDD]}))
     return commands
+
+
+ROLE = Role("drivers", settings, request, plan)

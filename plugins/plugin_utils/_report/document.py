@@ -4,14 +4,72 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, TypedDict, cast
 
+from ...module_utils._findings.finding import ERROR, SEVERITIES, WARNING, Finding, count
+from ...module_utils._subnet.managers import Manager
+from .._core.values import T
 from .._fabric import files, model
-from .._fabric.finding import ERROR, SEVERITIES, WARNING, Finding, count
-from .._fabric.fleet import LISTED, Fleet, Member, Record
+from .._fabric.fleet import LISTED, Fleet, Member, Subnet
+from .._fabric.traffic import Test
 from .._hostlist import natural
 
-Report = dict[str, Any]
+
+class Cable(TypedDict):
+    switch: str
+    rate_gbps: float | None
+
+
+class PortRow(TypedDict):
+    name: str
+    firmware: str | None
+    state: str | None
+    physical_state: str | None
+    rate_gbps: float | None
+    lid: int | None
+    guid: str | None
+
+
+class InterfaceRow(TypedDict):
+    name: str
+    mtu: int | None
+    addresses: list[str] | None
+
+
+class HostRow(TypedDict):
+    name: str
+    status: str
+    verdict: str
+    findings: list[str]
+    stack: str | None
+    ports: list[PortRow]
+    interfaces: list[InterfaceRow]
+    cables: list[Cable]
+    pending: list[str]
+
+
+class ManagerRow(Manager):
+    host: str | None
+
+
+class SubnetRow(TypedDict):
+    name: str
+    surveyor: str | None
+    managers: list[ManagerRow] | None
+
+
+class Report(TypedDict):
+    format: int
+    kind: str
+    time: str
+    verdict: str
+    counts: dict[str, int]
+    findings: list[Finding]
+    hosts: list[HostRow]
+    subnets: list[SubnetRow]
+    traffic: list[Test] | None
+    fabric: model.Fabric | None
 
 
 class Line(NamedTuple):
@@ -54,16 +112,16 @@ def build(fleet: Fleet, findings: list[Finding], time: str) -> Report:
     }
 
 
-def _managers(fleet: Fleet, subnet: Any) -> list[Record] | None:
+def _managers(fleet: Fleet, subnet: Subnet) -> list[ManagerRow] | None:
     if subnet.managers is None:
         return None
     owners = {guid: fleet.owners.get(node["guid"]) for guid, (node, _port) in subnet.ports.items()}
     return [{**manager, "host": owners.get(manager["guid"])} for manager in subnet.managers]
 
 
-def _hosts(fleet: Fleet, findings: list[Finding]) -> list[Record]:
+def _hosts(fleet: Fleet, findings: list[Finding]) -> list[HostRow]:
     """The hosts of the run. With a saved file, those that its adapters are named after."""
-    cabled: dict[str, list[Record]] = defaultdict(list)
+    cabled: dict[str, list[Cable]] = defaultdict(list)
     for link in fleet.fabric["links"] if fleet.fabric else ():
         for near, far in ((link["b"], link["a"]), (link["a"], link["b"])):
             if near["guid"] in fleet.owners:
@@ -79,9 +137,8 @@ def _hosts(fleet: Fleet, findings: list[Finding]) -> list[Record]:
     return [_host(members[name], cabled.get(name, []), ids.get(name, [])) for name in sorted(members, key=natural)]
 
 
-def _host(member: Member, cables: list[Record], findings: list[Finding]) -> Record:
+def _host(member: Member, cables: list[Cable], findings: list[Finding]) -> HostRow:
     worst = next((finding["severity"] for finding in findings if finding["severity"] in (ERROR, WARNING)), None)
-    keys = ("state", "physical_state", "rate_gbps", "lid", "guid")
     return {
         "name": member.name,
         "status": member.status,
@@ -89,13 +146,17 @@ def _host(member: Member, cables: list[Record], findings: list[Finding]) -> Reco
         "findings": list(dict.fromkeys(finding["id"] for finding in findings)),
         "stack": member.stack(),
         "ports": [
-            {"name": port.name, "firmware": port.device["firmware"], **{key: port.port[key] for key in keys}}
+            _row(PortRow, {**port.port, "name": port.name, "firmware": port.device["firmware"]})
             for port in member.ports()
         ],
-        "interfaces": [{key: each[key] for key in ("name", "mtu", "addresses")} for each in member.interfaces()],
+        "interfaces": [_row(InterfaceRow, each) for each in member.interfaces()],
         "cables": cables,
         "pending": member.pending,
     }
+
+
+def _row(shape: type[T], whole: Mapping[str, object]) -> T:
+    return cast(T, {key: whole[key] for key in shape.__annotations__})
 
 
 def is_from_file(report: Report) -> bool:
@@ -147,8 +208,8 @@ def overview(report: Report) -> list[str]:
     if stacks:
         lines.append("Stack: " + ", ".join(f"{stack} on {number:,}" for stack, number in stacks.most_common(4)))
     if fabric:
-        sizes = zip(("switches", "adapters", "links"), ("switch", "adapter", "cable"), strict=True)
-        lines.append("Fabric: " + ", ".join(count(len(fabric[section]), noun) for section, noun in sizes))
+        sizes = {"switch": len(fabric["switches"]), "adapter": len(fabric["adapters"]), "cable": len(fabric["links"])}
+        lines.append("Fabric: " + ", ".join(count(size, noun) for noun, size in sizes.items()))
     for subnet in report["subnets"]:
         if subnet["managers"]:
             listed = ", ".join(f"{each['state']} on {each['host'] or each['guid']}" for each in subnet["managers"])

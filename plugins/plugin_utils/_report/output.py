@@ -4,10 +4,12 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ...module_utils._system.files import write_atomic
 from .._fabric import files, slurm
 from .._fabric.model import FabricError
 from . import page
@@ -32,7 +34,7 @@ def write_reports(report: Report, folder: Path) -> list[str]:
     made = texts(report)
     try:
         for name, text in made.items():
-            files.write(folder / name, text)
+            write(folder / name, text)
     except OSError as error:
         raise FabricError(
             f"ib_fabric_report_dir is {str(folder)!r}: {error.strerror}. Name a folder that you can write to, "
@@ -51,9 +53,16 @@ def write_snapshot(report: Report, path: Path, complete: bool) -> str:
     try:
         if path.exists():
             shutil.copy2(path, path.with_name(path.name + ".previous"))
-        files.write(path, files.snapshot_text(report["fabric"], report["time"]))
+        write(path, files.snapshot_text(report["fabric"], report["time"]))
     except OSError as error:
         raise FabricError(
             f"ib_fabric_snapshot is {str(path)!r}: {error.strerror}. Name a file you can write."
         ) from None
     return str(path)
+
+
+def write(path: Path, text: str) -> None:
+    """With the mode that the user's umask gives."""
+    umask = os.umask(0o077)
+    os.umask(umask)
+    write_atomic(str(path), text.encode("utf-8", "replace"), 0o666 & ~umask)

@@ -9,14 +9,13 @@ import json
 from collections import Counter
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 
-from .._diagnose.node import addresses
-from .._fabric.fleet import Record
+from ...module_utils._findings.node import addresses
 from .._hostlist import fold
-from .document import Report, groups, headline, overview
+from .document import HostRow, Report, groups, headline, overview
 from .picture import Picture
 from .terminal import host_text
 
@@ -58,7 +57,7 @@ def _listing(values: list[Any]) -> str:
     return ", ".join(str(value) for value in dict.fromkeys(values) if value is not None)
 
 
-def _row(host: Record) -> dict[str, str]:
+def _row(host: HostRow) -> dict[str, str]:
     up = [port for port in host["ports"] if port["physical_state"] == "LinkUp"]
     rates = sorted({each["rate_gbps"] for each in up or host["cables"] if each["rate_gbps"]})
     states = Counter(port["state"] for port in host["ports"])
@@ -72,5 +71,5 @@ def _row(host: Record) -> dict[str, str]:
         "Firmware": _listing([port["firmware"] for port in host["ports"]]),
         "Stack": host["stack"] or "",
         "MTU": _listing([interface["mtu"] for interface in host["interfaces"]]),
-        "Addresses": _listing([text for each in host["interfaces"] for text in addresses(each)]),
+        "Addresses": _listing([text for each in host["interfaces"] for text in addresses(cast(Any, each))]),
     }

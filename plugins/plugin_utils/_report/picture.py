@@ -13,8 +13,8 @@ from itertools import takewhile
 from statistics import median
 from typing import Any, NamedTuple
 
+from ...module_utils._findings.finding import ERROR, WARNING, Finding, count
 from .._fabric import model
-from .._fabric.finding import ERROR, WARNING, Finding, count
 from .._fabric.model import Fabric, Link
 from .._hostlist import natural
 
@@ -49,8 +49,8 @@ class Picture:
         self._add_vanished(findings)
         self.peers: dict[str, set[str]] = {g: set() for g, node in self.nodes.items() if node["type"] == model.SWITCH}
         for link in self.between:
-            for near, far in ("ab", "ba"):
-                self.peers.setdefault(link[near]["guid"], set()).add(link[far]["guid"])
+            for near, far in ((link["a"], link["b"]), (link["b"], link["a"])):
+                self.peers.setdefault(near["guid"], set()).add(far["guid"])
         self.peers = self.peers or {guid: set() for guid in self.nodes}
         self.names = {guid: self._name(guid) for guid in self.peers}
         self.prefix = _common_prefix(list(self.names.values()))
@@ -64,7 +64,8 @@ class Picture:
 
     def _add_vanished(self, findings: list[Finding]) -> None:
         """A cable that is gone is drawn too, where the switches at its ends are still there."""
-        for link in (finding["was"] for finding in findings if "was" in finding):
+        vanished: list[Link] = [finding["was"] for finding in findings if "was" in finding]
+        for link in vanished:
             if (
                 link["a"]["guid"] in self.nodes
                 and link["b"]["guid"] in self.nodes
@@ -137,7 +138,9 @@ class Picture:
             parts.append(f'<path class="cables" d="{"".join(self._path(*pair) for pair in self.bundles)}"/>')
         parts += self._captions()
         bad = [(link, mark) for link in self.between if (mark := self._mark(link))]
-        worst = {link[side]["guid"]: mark for link, mark in sorted(bad, key=lambda b: b[1] == ERROR) for side in "ab"}
+        worst = {
+            link[side]["guid"]: mark for link, mark in sorted(bad, key=lambda b: b[1] == ERROR) for side in model.SIDES
+        }
         parts += [self._box(guid, worst.get(guid, "")) for guid in self.boxes]
         for link, mark in bad:
             path, title = self._path(link["a"]["guid"], link["b"]["guid"]), escape(model.link_text(link))

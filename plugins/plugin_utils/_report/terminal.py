@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from .._fabric.finding import INFO, count
+from ...module_utils._findings.finding import INFO, count
 from .._hostlist import fold_parts
 from .document import Group, Line, Report, groups, headline, overview
 
@@ -25,6 +25,10 @@ def summary(report: Report) -> list[tuple[str, str]]:
     if len(found) > MOST_GROUPS:
         rest = ", ".join(dict.fromkeys(group.id for group in found[MOST_GROUPS:]))
         lines.append(("", f"And {len(found) - MOST_GROUPS} more: {rest}"))
+    return printable(lines)
+
+
+def printable(lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(severity, _CONTROLS.sub(" ", text)) for severity, text in lines]
 
 

@@ -6,12 +6,13 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._subnet.managers import describe
-from ...module_utils._subnet.ports import of_facts
-from .._core.context import Context, Record
+from ...module_utils._subnet.ports import NamedPort, of_facts
+from .._core.published import interfaces
 from . import platforms
+from .types import Context
 
 GIGABYTE = 10**9
 
@@ -20,7 +21,7 @@ class Fault(NamedTuple):
     """The parts of a refusal. `passing` marks what a step on another host may yet cure."""
 
     subject: str
-    value: Any
+    value: object
     reason: str
     remedy: str
     passing: bool = False
@@ -33,7 +34,7 @@ def fabric_interface(context: Context) -> str:
     return context.settings["ufm"]["fabric_interface"] or context.probe["fabric_interface"] or "ib0"
 
 
-def fabric_port(context: Context) -> Record | None:
+def fabric_port(context: Context) -> NamedPort | None:
     name = fabric_interface(context)
     return next((port for port in of_facts(context.facts["devices"]) if name in port["netdevs"]), None)
 
@@ -44,16 +45,12 @@ def missing_packages(context: Context) -> list[str]:
     return [name for name in wanted if name not in context.packages]
 
 
-def _is_due(context: Context, *roles: str) -> bool:
-    return not context.final and any(context.plans.get(role, {}).get("steps") for role in roles)
-
-
 def system(context: Context) -> Faults:
     here, source = platforms.name(context.system), context.settings["ufm"]["source"]
     meant = platforms.of_media(source)
     if context.system["architecture"] != "x86_64":
         yield Fault("the architecture", context.system["architecture"], "UFM needs x86_64", "Choose another host")
-    if meant and meant != here:
+    if source and meant and meant != here:
         yield Fault(
             "ufm_source", source.partition("?")[0], f"it is for {meant}, not {here}", "Give this system's media"
         )
@@ -62,9 +59,9 @@ def system(context: Context) -> Faults:
 
 
 def stack(context: Context) -> Faults:
-    installed = (context.facts.get("stack") or {}).get("installed") or {}
-    kind, major = installed.get("kind"), re.match(r"\d+", installed.get("version") or "")
-    if _is_due(context, "ofed") and context.plans["ofed"].get("stack") != "inbox":
+    installed = context.facts["stack"]["installed"]
+    kind, major = installed["kind"], re.match(r"\d+", installed["version"] or "")
+    if context.is_due("ofed") and context.plans["ofed"].get("stack") != "inbox":
         return
     remedy = "Set ofed_stack to doca or mlnx_ofed, with its media"
     if kind not in ("doca", "mlnx_ofed"):
@@ -128,13 +125,13 @@ def interface(context: Context) -> Faults:
     subject = "the fabric interface (ufm_fabric_interface, else gv.cfg)"
     stops = f"so ufmd would stop with `Not valid IP address for fabric interface {name}`"
     remedy = f"Give {name} an address or network in this host's ipoib_interfaces. Other hosts need none"
-    listed = next((one for one in context.settings.get("ipoib", {}).get("interfaces", ()) if one["name"] == name), None)
+    listed = next((one for one in interfaces(context.settings) if one["name"] == name), None)
     promised = bool(listed and (listed["address"] or listed["dhcp"]))
     found = next((one for one in context.facts["interfaces"] if one["name"] == name), None)
     others = ", ".join(one["name"] for one in context.facts["interfaces"])
     if listed and not promised:
         yield Fault(subject, name, f"ipoib_interfaces gives it no IPv4 address, {stops}", remedy)
-    elif not context.settings["ib_common"]["activate"] or (promised and not context.final):
+    elif not context.common["activate"] or (promised and not context.final):
         pass
     elif found is None and others:
         yield Fault(subject, name, f"the host has no such IPoIB interface, only {others}", "Set ufm_fabric_interface")
@@ -145,16 +142,16 @@ def interface(context: Context) -> Faults:
     elif not found["up"]:
         yield Fault(subject, name, "it is down", "Run the role ipoib first" if promised else remedy)
     management = own["management_interface"]
-    if management and management not in context.probe["netdevs"] and context.settings["ib_common"]["activate"]:
+    if management and management not in context.probe["netdevs"] and context.common["activate"]:
         known = ", ".join(context.probe["netdevs"])
         yield Fault("ufm_management_interface", management, "the host has no such interface", f"Use one of {known}")
 
 
 def other_manager(context: Context) -> Faults:
     port = fabric_port(context)
-    seen = context.probe["managers"].get(port["guid"] if port else None) or []
+    seen = context.probe["managers"].get(port["id"] if port else "") or []
     for one in seen:
-        if one["state"] != "inactive" and one["guid"] not in (context.share or {}).get("guids", ()):
+        if one["state"] != "inactive" and one["guid"] not in context.share.get("guids", ()):
             remedy = "Stop it, or take its host out of ib_subnet_managers. It was left alone"
             yield Fault(
                 "the subnet's manager", describe(one), "UFM does not start beside another", remedy, passing=True
@@ -177,7 +174,7 @@ def ha(context: Context) -> Faults:
     lacking = [need for need, pattern in platforms.HA_PACKAGES.items() if not fnmatch.filter(installed, pattern)]
     if lacking:
         yield Fault("what an HA pair needs", ", ".join(lacking), "it is not installed", "Add it to ufm_packages")
-    for subject, mine, theirs in (context.share or {}).get("differences", ()):
+    for subject, mine, theirs in context.share.get("differences", ()):
         yield Fault(subject, mine, f"the other host of the pair has {theirs}", "Make the two alike")
 
 

@@ -3,14 +3,23 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, cast
+
 from ...module_utils._subnet.ports import of_facts
+from ...module_utils._system.steps import Command
 from ...module_utils._ufm import gv, product
-from .._core import refusals
-from .._core.context import Cluster, Context, Record, Request
-from .._core.inputs import Inputs
-from .._ofed.settings import on_controller
+from .._core import refusals, steps
+from .._core.context import Cluster, Request, Role
+from .._core.media import file_name, on_controller
+from .._core.steps import Change, Step
 from . import checks, platforms
-from .settings import GROUP, read
+from .settings import GROUP
+from .settings import read as settings
+from .types import Context, Own, Plan, Settings, Share
+
+if TYPE_CHECKING:
+    from ...module_utils._facts.observation import Observation
+    from ...module_utils._ufm.probe import Options, Probe
 
 MEDIA = "/var/cache/ibstack/ufm/media"
 FIREWALLS = {
@@ -19,11 +28,15 @@ FIREWALLS = {
 }
 
 
-def settings(inputs: Inputs) -> Record:
-    return read(inputs)
+ACTIONS = {
+    "enable": Step("enable UFM", Change("UFM", "", "disabled", "enabled")),
+    "start": Step("start UFM", Change("UFM", "", "stopped", "running")),
+    "restart": Step("restart UFM", Change("UFM", "", "running", "restarted", "manager restart")),
+    "wait": Step("wait for UFM", kind="wait"),
+}
 
 
-def request(settings: Record) -> Request:
+def request(settings: Settings) -> Request[Options]:
     own = settings["ufm"]
     if not own:
         return Request()
@@ -33,7 +46,7 @@ def request(settings: Record) -> Request:
         units=product.UNITS,
         probe={
             # Ansible writes a module's arguments to the host's log, and a value may be a password.
-            "digests": [[section, key, gv.digest(value or "")] for section, key, value in own["config"]],
+            "digests": [(section, key, gv.digest(value or "")) for section, key, value in own["config"]],
             "ports": platforms.PORTS,
             "peers": own["peers"],
             "ha_device": own["ha_device"],
@@ -42,18 +55,20 @@ def request(settings: Record) -> Request:
     )
 
 
-def fleet(cluster: Cluster) -> Record:
+def fleet(cluster: Cluster[Settings]) -> dict[str, Share]:
     hosts = list(cluster.members(GROUP))
     seen = {host: cluster.observation(host) for host in hosts}
     traits = {host: _traits(cluster.settings(host)["ufm"], seen[host]) for host in hosts}
-    shares = {}
+    shares: dict[str, Share] = {}
     for host in hosts:
         own = cluster.settings(host)["ufm"]
         shares[host] = {
-            "guids": [port["guid"] for peer in own["peers"] for port in _ports(seen[peer])],
+            "guids": [
+                port["id"] for peer in own["peers"] if (one := seen[peer]) for port in of_facts(one["facts"]["devices"])
+            ],
             "unseen": [peer for peer in own["peers"] if not seen[peer]],
             "differences": [
-                [subject, mine, traits[peer][subject]]
+                (subject, mine, traits[peer][subject])
                 for peer in own["peers"]
                 for subject, mine in traits[host].items()
                 if traits[peer].get(subject, mine) != mine
@@ -62,14 +77,10 @@ def fleet(cluster: Cluster) -> Record:
     return shares
 
 
-def _ports(observation: Record | None) -> list[Record]:
-    return of_facts(observation["facts"]["devices"]) if observation else []
-
-
-def _traits(own: Record, observation: Record | None) -> Record:
+def _traits(own: Own, observation: Observation | None) -> dict[str, str]:
     """What the two hosts of a pair must have in common."""
     found = {"ufm_ha_device": own["ha_device"] or "none"}
-    probe = observation["probes"].get("ufm") if observation else None
+    probe = cast("Probe | None", observation["probes"].get("ufm")) if observation else None
     if observation and probe:
         found["the system"] = f"{observation['system']['distribution']} {observation['system']['version']}"
         found["the fabric interface"] = own["fabric_interface"] or probe["fabric_interface"] or "ib0"
@@ -78,11 +89,11 @@ def _traits(own: Record, observation: Record | None) -> Record:
     return found
 
 
-def plan(context: Context) -> Record:
+def plan(context: Context) -> Plan:
     own, probe = context.settings["ufm"], context.probe
     if not own:
         return {"steps": []}
-    live = context.settings["ib_common"]["activate"]
+    live = context.common["activate"]
     install = bool(own["source"]) and not probe["installed"] and live
     present = probe["installed"] or install
     # pacemaker starts and stops the UFM of a pair.
@@ -94,7 +105,7 @@ def plan(context: Context) -> Record:
 
     selinux = own["disable_selinux"] and probe["selinux"]["configured"] not in (None, "disabled")
     reboot = live and own["disable_selinux"] and probe["selinux"]["running"] != "disabled"
-    may_reboot = reboot and context.settings["ib_common"]["reboot"] and bool(selinux or not probe["installed"])
+    may_reboot = reboot and context.common["reboot"] and bool(selinux or not probe["installed"])
     if reboot and not may_reboot and install:
         install = present = serves = start = False
         notices.append("UFM will be installed by the first run after the reboot.")
@@ -106,12 +117,18 @@ def plan(context: Context) -> Record:
     keys = probe["differing"] or ([key for _section, key, _value in own["config"]] if install else [])
     actions = _actions(context, keys, serves, start, notices)
 
-    steps = [f"install {', '.join(packages)}"] if packages else []
-    steps += ["disable SELinux"] * selinux + ["reboot"] * may_reboot + ["open the firewall"] * bool(firewall)
-    steps += ["install UFM"] * install + [f"install the licence {one['name']}" for one in licenses]
-    steps += [f"set {', '.join(keys)} in gv.cfg"] * bool(keys)
-    steps += [f"{action.replace('wait', 'wait for')} UFM" for action in actions if action != "configure"]
-    address = context.settings["ib_common"]["management_address"] or context.system["hostname"]
+    found = steps.install(packages)
+    found += [Step("disable SELinux", Change("SELinux", "", probe["selinux"]["configured"], "disabled"))] * selinux
+    found += [steps.reboot()] * may_reboot + firewall
+    found += [Step("install UFM", Change("UFM", "", None, file_name(own["source"] or "")))] * install
+    for name in (one["name"] for one in licenses):
+        old = "another file" if name in probe["licenses"] else None
+        found.append(Step(f"install the licence {name}", Change("UFM", "licence", old, name)))
+    # A value may be a password, so the old one stays on the host.
+    edits = [Change("gv.cfg", key, "as found", "as in the inventory") for key in keys]
+    found += [Step(f"set {', '.join(keys)} in gv.cfg", *edits)] * bool(keys)
+    found += [ACTIONS[action] for action in actions if action in ACTIONS]
+    address = context.common["management_address"] or context.system["hostname"]
     location = f"{f'[{address}]' if ':' in address else address}{product.WEB_PATH}"
     if probe["web"]:
         notices.append(f"UFM's web interface is at {probe['protocol']}://{location}")
@@ -120,18 +137,19 @@ def plan(context: Context) -> Record:
     elif own["source"] and not live and not probe["installed"]:
         notices.append("UFM's installer needs the adapter, so it runs only with ib_activate: true.")
     port = checks.fabric_port(context)
-    source = on_controller(own["source"]) if install and not own["remote_src"] else own["source"]
+    source = own["source"] or ""
+    source = on_controller(source) if install and not own["remote_src"] else source
     return {
-        "steps": steps,
+        "steps": found,
+        "brings_manager": bool(probe["running"] or ("start" in actions and not context.refusals)),
         "notices": notices,
         "reboot": ["SELinux is disabled for UFM from the next boot"] if reboot else [],
         "may_reboot": may_reboot,
-        "packages": packages,
         "selinux": selinux,
-        "firewall": firewall,
         "install": install,
         "media": {"source": source, "checksum": own["checksum"], "remote_src": own["remote_src"], "dest": MEDIA},
-        "licenses": [{"src": one["path"], "dest": f"{product.LICENSES}/{one['name']}"} for one in licenses],
+        "licenses": licenses,
+        "license_directory": product.LICENSES,
         "actions": actions,
         "config": own["config"],
         "running": probe["running"],
@@ -142,25 +160,24 @@ def plan(context: Context) -> Record:
     }
 
 
-def _judge(context: Context, steps: set[str]) -> list[str]:
-    """Refuses what would stop one of the `steps`. Before UFM is installed, the rest is returned as notices."""
+def _judge(context: Context, stages: set[str]) -> list[str]:
+    """Refuses what would stop one of the `stages`. Before UFM is installed, the rest is returned as notices."""
     own = context.settings["ufm"]
     fatal, notices = [], []
     for name, (check, stops) in checks.CHECKS.items():
-        if name not in own["ignore"] and steps & set(stops):
+        if name not in own["ignore"] and stages & set(stops):
             fatal += [(name, fault) for fault in check(context)]
         elif name not in own["ignore"] and not context.probe["installed"]:
             notices += [f"For UFM, {refusals.sentence(*fault[:4])}" for fault in check(context)]
     if context.final or not all(fault.passing for _name, fault in fatal):
         for name, fault in fatal:
             context.refuse(*fault[:3], f"{fault.remedy} (UFM check: {name})")
-    for peer in (context.share or {}).get("unseen", ()):
+    for peer in context.share.get("unseen", ()):
         notices.append(f"{peer}, the other host of the pair, is not in this run and was not compared with this one.")
     return notices
 
 
-def _firewall(context: Context, notices: list[str]) -> list[list[str]]:
-    """The commands that open it."""
+def _firewall(context: Context, notices: list[str]) -> list[Step]:
     found = context.probe["firewall"]
     if not found or not found["closed"]:
         return []
@@ -169,14 +186,17 @@ def _firewall(context: Context, notices: list[str]) -> list[list[str]]:
         notices.append(f"{found['program']} keeps {closed} from UFM's web interface. Set ufm_open_firewall: true.")
         return []
     commands = FIREWALLS[found["program"]]
-    return [[word.format(service) for word in command] for service in found["closed"] for command in commands]
+    argvs = [[word.format(service) for word in command] for service in found["closed"] for command in commands]
+    change = Change(found["program"], " ".join(found["closed"]), "closed", "open")
+    return [steps.run("open the firewall", change, *(Command(argv=argv) for argv in argvs))]
 
 
 def _actions(context: Context, keys: list[str], serves: bool, start: bool, notices: list[str]) -> list[str]:
     """The steps of the module ib_ufm that follow the installation."""
     own, probe = context.settings["ufm"], context.probe
-    live = context.settings["ib_common"]["activate"]
-    enabled = context.units.get(probe["unit"], {}).get("enabled") == "enabled" or probe["boots"]
+    live = context.common["activate"]
+    unit = context.units.get(probe["unit"] or "")
+    enabled = (unit and unit.get("enabled") == "enabled") or probe["boots"]
     outdated = probe["running"] and bool(keys or probe["outdated"])
     restart = outdated and serves and live and own["allow_restart"]
     if outdated and not restart:
@@ -190,3 +210,6 @@ def _actions(context: Context, keys: list[str], serves: bool, start: bool, notic
         "wait": serves and live and (start or restart or not probe["web"]),
     }
     return [action for action, due in wanted.items() if due]
+
+
+ROLE = Role("network", settings, request, plan, fleet, watches=True, reads=("ipoib", "opensm"))

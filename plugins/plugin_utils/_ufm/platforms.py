@@ -4,8 +4,11 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
-from .._core.context import Record
+if TYPE_CHECKING:
+    from ...module_utils._system.release import System
+
 
 SYSTEMS = ("el7", "el8", "el9", "ubuntu18", "ubuntu20", "ubuntu22", "ubuntu24")
 PORTS = {"tcp": [80, 443, 2222, 3307, 8080, 8081, 8082, 8083, 8088, 8089], "udp": [6306, 8005]}
@@ -30,7 +33,7 @@ PACKAGES = {
 HA_PACKAGES = {"pacemaker": "pacemaker", "corosync": "corosync", "pcs": "pcs", "DRBD's tools": "drbd*-utils"}
 
 
-def name(system: Record) -> str:
+def name(system: System) -> str:
     return f"{'el' if system['family'] == 'redhat' else system['distribution']}{system['major']}"
 
 

@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from .._core import values
-from .._core.context import Record
 from .._core.inputs import Inputs
+from .._core.media import location
 from .._core.values import Invalid
-from .._ofed.settings import location
 from .checks import NAMES
+from .types import Config, License, Own
 
 GROUP = "ib_ufm"
 _INTERFACE = values.name(longest=15)
 
 
-def read(inputs: Inputs) -> Record:
-    """Empty for a host that is not in the group."""
+def read(inputs: Inputs) -> Own:
     if GROUP not in inputs.groups:
         return {}
     if "ib_subnet_managers" in inputs.groups:
@@ -41,7 +40,7 @@ def read(inputs: Inputs) -> Record:
     return {
         "fabric_interface": fabric or named,
         "management_interface": management,
-        "config": [[None, key, value] for key, value in by_name.items() if value and key not in given] + config,
+        "config": [*((None, key, value) for key, value in by_name.items() if value and key not in given), *config],
         "source": inputs.get("ufm_source", location),
         "checksum": inputs.get("ufm_checksum", values.checksum),
         "remote_src": inputs.get("ufm_remote_src", values.boolean),
@@ -59,8 +58,8 @@ def read(inputs: Inputs) -> Record:
     }
 
 
-def _config(inputs: Inputs) -> list[list[Any]]:
-    found = []
+def _config(inputs: Inputs) -> Config:
+    found: Config = []
     for section, keys in (inputs.get("ufm_config", values.mapping(), secret=True) or {}).items():
         label = f"ufm_config.{section}"
         if not isinstance(keys, dict):
@@ -68,7 +67,7 @@ def _config(inputs: Inputs) -> list[list[Any]]:
             continue
         for key, value in values.mapping()(keys).items():
             if inputs.check(f"a key of {label}", key, values.name()):
-                found.append([section, key, inputs.check(f"{label}.{key}", value, _value, secret=True)])
+                found.append((section, key, inputs.check(f"{label}.{key}", value, _value, secret=True)))
     return found
 
 
@@ -83,8 +82,8 @@ def _value(value: Any) -> str:
     return word
 
 
-def _licenses(inputs: Inputs) -> list[Record]:
-    def parse(value: Any) -> Record:
+def _licenses(inputs: Inputs) -> list[License]:
+    def parse(value: Any) -> License:
         given = Path(values.text(value)).expanduser()
         places = [given, Path(inputs.raw("inventory_dir") or ".", given)]
         path = next((place for place in places if place.is_file()), given).absolute()

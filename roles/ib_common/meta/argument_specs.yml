@@ -23,6 +23,11 @@ argument_specs:
           - The host's address on the management network. IPoIB addresses take their host bits from it, and a driver
             change keeps the path to it alive. By default C(ansible_host), if that is an address.
         type: str
+      ib_changes_file:
+        description:
+          - A file on the controller in which C(site.yml) saves what it changed as JSON, or under C(--check) what it
+            would change. It is read from the first host.
+        type: path
       ib_partitions:
         description:
           - Partitions, for the subnet managers and the hosts alike, each with C(name), C(pkey), C(mtu) and C(members).

@@ -1,5 +1,5 @@
 ---
-# In: ib_common_roles. Out: __ib_plan.<role>.
+# Plans ib_common_roles. A role reads its plan through its vars/main.yml.
 - name: Observe the host
   ibstack.infiniband._ib_observe:
     roles: "{{ ib_common_roles }}"
@@ -11,7 +11,6 @@
     roles: "{{ ib_common_roles }}"
   run_once: true
 
-- name: Plan  # noqa: var-naming[no-role-prefix]
+- name: Plan
   ibstack.infiniband._ib_plan:
     roles: "{{ ib_common_roles }}"
-  register: __ib_plan

@@ -1,16 +1,12 @@
 ---
-# Plans all of site.yml before the first change. Out: __ib_site.work, the roles that this host must run.
+# Plans all of site.yml before the first change. admit.yml then fails the hosts that were refused.
 - name: Observe the host
   ibstack.infiniband._ib_observe:
     roles: [site]
 
-- name: Check the inventory as a whole  # noqa: run-once[task]
+- name: Check the inventory as a whole, and plan every host  # noqa: run-once[task]
   ibstack.infiniband._ib_fleet:
     roles: [site]
+    preflight: true
   run_once: true
-
-- name: Plan every role  # noqa: var-naming[no-role-prefix]
-  ibstack.infiniband._ib_plan:
-    roles: [site]
-    stage: preflight
-  register: __ib_site
+  register: __ib_common_preflight

@@ -4,6 +4,11 @@
   run_once: true
   register: __ib_fabric_summary
 
+# Even a skipped task costs a process for each host.
+- name: End site.yml here if no host has errors
+  ansible.builtin.meta: end_play
+  when: __ib_site is defined and __ib_fabric_summary.failing | length == 0
+
 - name: Fail on errors
   block:
     - name: Fail the hosts that have errors

@@ -7,10 +7,10 @@
 
     - name: Show the warnings
       ansible.builtin.debug:
-        msg: "{{ __ib_plan.ib_health.remarks }}"
-      when: __ib_plan.ib_health.remarks | length > 0
+        msg: "{{ __ib_health_plan.remarks }}"
+      when: __ib_health_plan.remarks | length > 0
 
     - name: Fail on an error
       ansible.builtin.fail:
-        msg: "{{ __ib_plan.ib_health.errors | join('\n') }}"
-      when: __ib_plan.ib_health.errors | length > 0
+        msg: "{{ __ib_health_plan.errors | join('\n') }}"
+      when: __ib_health_plan.errors | length > 0

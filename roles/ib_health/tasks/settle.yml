@@ -1,5 +1,5 @@
 ---
-# Leaves the findings in __ib_plan.ib_health and fails no host, for playbooks that end with the summary.
+# Leaves the findings in __ib_health_plan and fails no host, for playbooks that end with the summary.
 - name: Observe and judge
   ansible.builtin.import_role:
     name: ibstack.infiniband.ib_common
@@ -8,5 +8,5 @@
     ib_common_roles: [ib_health]
 
 - name: Give the ports time
-  ansible.builtin.include_tasks: wait.yml
-  when: __ib_plan.ib_health.wait is mapping
+  ansible.builtin.include_tasks: apply.yml
+  when: __ib_health_plan.wait is mapping

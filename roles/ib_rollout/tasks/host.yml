@@ -20,8 +20,8 @@
 
 - name: Pass the doctor
   ansible.builtin.fail:
-    msg: "{{ __ib_plan.ib_health.errors | join('\n') or __ib_plan.ib_health.unchecked }}"
-  when: __ib_plan.ib_health.errors | length > 0 or not __ib_plan.ib_health.checked
+    msg: "{{ __ib_rollout_health.errors | join('\n') or __ib_rollout_health.unchecked }}"
+  when: __ib_rollout_health.errors | length > 0 or not __ib_rollout_health.checked
 
 - name: Run the hook that checks
   ansible.builtin.include_tasks: "{{ __ib_rollout_host.hooks.check }}"

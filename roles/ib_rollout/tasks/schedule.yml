@@ -8,6 +8,12 @@
     tasks_from: preflight
     rolespec_validate: false
 
+- name: Admit the hosts
+  ansible.builtin.import_role:
+    name: ibstack.infiniband.ib_common
+    tasks_from: admit
+    rolespec_validate: false
+
 - name: Ask Slurm about the host
   ibstack.infiniband._ib_slurm:
     step: query
@@ -19,7 +25,7 @@
 - name: Enlist the host
   ibstack.infiniband._ib_rollout:
     step: enlist
-    work: "{{ __ib_site.work }}"
+    work: "{{ __ib_common_admitted.work }}"
     slurm: "{{ __ib_rollout_slurm.node | default({}) }}"
   register: __ib_rollout_host
 

@@ -1,18 +1,18 @@
 ---
-- name: Say what will change
+- name: Say what is taken over
   ansible.builtin.debug:
-    msg: "{{ __ib_plan.ipoib.steps + __ib_plan.ipoib.notices }}"
+    msg: "{{ __ipoib_plan.notices }}"
+  when: __ipoib_plan.notices | length > 0
 
 - name: Change the files and the interfaces, or neither
   ibstack.infiniband._ib_ipoib_apply:
-    change: "{{ __ib_plan.ipoib.change }}"
-    allow_restart: "{{ __ib_plan.ipoib.allow_restart }}"
-    timeout: "{{ __ib_plan.ipoib.timeout }}"
+    change: "{{ __ipoib_plan.change }}"
+    allow_restart: "{{ __ipoib_plan.allow_restart }}"
+    timeout: "{{ __ipoib_plan.timeout }}"
+  when: __ipoib_plan.steps | length > 0
 
 - name: Verify
-  ansible.builtin.import_role:
-    name: ibstack.infiniband.ib_common
-    tasks_from: verify
-    rolespec_validate: false
-  vars:
-    ib_common_roles: [ipoib]
+  ibstack.infiniband._ib_plan:
+    roles: [ipoib]
+    stage: verify
+    observe: true

@@ -4,9 +4,7 @@
     step: confirm
 
 - name: See what is left to do
-  ansible.builtin.import_role:
-    name: ibstack.infiniband.ib_common
-    tasks_from: refresh
-    rolespec_validate: false
-  vars:
-    ib_common_roles: [mpss]
+  ibstack.infiniband._ib_plan:
+    roles: [mpss]
+    stage: refresh
+    observe: true

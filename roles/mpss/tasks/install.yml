@@ -1,17 +1,17 @@
 ---
 - name: Put the tarball on the host  # noqa: var-naming[no-role-prefix]
   ansible.builtin.include_role:
-    name: ibstack.infiniband.ofed
+    name: ibstack.infiniband.ib_common
     tasks_from: stage
     rolespec_validate: false
   vars:
-    __ofed_stage: "{{ __ib_plan.mpss.stage[0] }}"
-  when: __ib_plan.mpss.stage | length > 0
+    __ib_common_stage: "{{ __mpss_plan.stage[0] }}"
+  when: __mpss_plan.stage | length > 0
 
 - name: Name the modules that this host may have to build
   ansible.builtin.set_fact:
-    __mpss_build: "{{ __ib_plan.mpss.build | expanduser }}"
-    __mpss_keys: "{{ query('ansible.builtin.file', *__ib_plan.mpss.gpg_keys) }}"
+    __mpss_build: "{{ __mpss_plan.build | expanduser }}"
+    __mpss_keys: "{{ query('ansible.builtin.file', *__mpss_plan.gpg_keys) }}"
 
 - name: Choose one host of each kind to go first  # noqa: run-once[task]
   ansible.builtin.set_fact:
@@ -22,7 +22,7 @@
 
 - name: Install on that host, which builds modules if the tarball lacks its kernel
   ibstack.infiniband._ib_mpss_install:
-    wanted: "{{ __ib_plan.mpss.install }}"
+    wanted: "{{ __mpss_plan.install }}"
     gpg_keys: "{{ __mpss_keys }}"
   register: __mpss_first
   when: __mpss_builders[__mpss_build] == inventory_hostname and (__mpss_build ~ '.sha256') is not file
@@ -39,29 +39,29 @@
 - name: Install on the other hosts
   when: __mpss_first is skipped
   vars:
-    __mpss_handed: "{{ (__mpss_build ~ '.sha256') is file and not ansible_check_mode }}"
+    __mpss_passed: "{{ (__mpss_build ~ '.sha256') is file and not ansible_check_mode }}"
   block:
     - name: Make the folder for the build
       ansible.builtin.file:
-        path: "{{ __ib_plan.mpss.handed | dirname }}"
+        path: "{{ __mpss_plan.passed | dirname }}"
         state: directory
         mode: "0755"
-      when: __mpss_handed
+      when: __mpss_passed
 
-    - name: Hand the build on
+    - name: Pass the build on
       ansible.builtin.copy:
         src: "{{ __mpss_build }}.tar"
-        dest: "{{ __ib_plan.mpss.handed }}"
+        dest: "{{ __mpss_plan.passed }}"
         mode: "0600"
       diff: false
-      when: __mpss_handed
+      when: __mpss_passed
 
     - name: Install
       ibstack.infiniband._ib_mpss_install:
-        wanted: "{{ __ib_plan.mpss.install }}"
+        wanted: "{{ __mpss_plan.install }}"
         gpg_keys: "{{ __mpss_keys }}"
-        build: "{{ __ib_plan.mpss.handed if __mpss_handed else omit }}"
-        build_checksum: "{{ lookup('ansible.builtin.file', __mpss_build ~ '.sha256') if __mpss_handed else omit }}"
+        build: "{{ __mpss_plan.passed if __mpss_passed else omit }}"
+        build_checksum: "{{ lookup('ansible.builtin.file', __mpss_build ~ '.sha256') if __mpss_passed else omit }}"
 
 - name: Leave the choice of builders
   ansible.builtin.set_fact:

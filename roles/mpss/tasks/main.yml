@@ -11,4 +11,4 @@
 
     - name: Apply the plan
       ansible.builtin.include_tasks: apply.yml
-      when: __ib_plan.mpss.steps | length > 0
+      when: __mpss_plan.steps | length > 0

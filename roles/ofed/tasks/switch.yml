@@ -2,23 +2,26 @@
 - name: Find out what must go
   ibstack.infiniband._ib_stack:
     step: survey
-    wanted: "{{ __ib_plan.ofed.options }}"
+    wanted: "{{ __ofed_plan.options }}"
   register: __ofed_survey
 
 - name: List what goes
   ansible.builtin.debug:
     msg:
-      change: "{{ __ib_plan.ofed.steps[0] }}"
+      change: "{{ __ofed_plan.steps[0] }}"
       remove: "{{ __ofed_survey.remove | join(' ') }}"
       remove too: "{{ __ofed_survey.bystanders | join(' ') }}"
       needs a reboot because: "{{ __ofed_survey.reboot | join('; ') }}"
 
 - name: Put the media and keys on the host
-  ansible.builtin.include_tasks: stage.yml
-  loop: "{{ __ib_plan.ofed.stage }}"
+  ansible.builtin.include_role:
+    name: ibstack.infiniband.ib_common
+    tasks_from: stage
+    rolespec_validate: false
+  loop: "{{ __ofed_plan.stage }}"
   loop_control:
-    loop_var: __ofed_stage
-    label: "{{ __ofed_stage.dest | basename }}"
+    loop_var: __ib_common_stage
+    label: "{{ __ib_common_stage.dest | basename }}"
 
 - name: Install
   when: not ansible_check_mode
@@ -26,14 +29,14 @@
     - name: Check the media, and get the build tools
       ibstack.infiniband._ib_stack:
         step: prepare
-        wanted: "{{ __ib_plan.ofed.options }}"
+        wanted: "{{ __ofed_plan.options }}"
       register: __ofed_prepared
 
     - name: Name the build that this host needs
       ansible.builtin.set_fact:
-        __ofed_build: "{{ (__ib_plan.ofed.cache ~ '/' ~ __ofed_prepared.key) if __ofed_prepared.key else '' }}"
+        __ofed_build: "{{ (__ofed_plan.cache ~ '/' ~ __ofed_prepared.key) if __ofed_prepared.key else '' }}"
         __ofed_can_build: >-
-          {{ (__ib_plan.ofed.cache ~ '/' ~ __ofed_prepared.key)
+          {{ (__ofed_plan.cache ~ '/' ~ __ofed_prepared.key)
              if __ofed_prepared.key and __ofed_prepared.can_build else '' }}
 
     # The first host with the signing key; else the first, which then says that it lacks the key.
@@ -49,7 +52,7 @@
     - name: Install where nothing is to be waited for, building modules if need be
       ibstack.infiniband._ib_stack:
         step: install
-        wanted: "{{ __ib_plan.ofed.options }}"
+        wanted: "{{ __ofed_plan.options }}"
       register: __ofed_first
       when: >-
         __ofed_build == ''
@@ -65,7 +68,7 @@
       when: __ofed_first.build is defined
 
     - name: Install on the other hosts
-      ansible.builtin.include_tasks: hand_on.yml
+      ansible.builtin.include_tasks: pass_on.yml
       when: __ofed_first is skipped
 
     - name: Leave the choice of builders

@@ -11,9 +11,9 @@
 
     - name: Apply the plan
       ansible.builtin.include_tasks: apply.yml
-      when: __ib_plan.opensm.steps | length > 0
+      when: __opensm_plan.steps | length > 0
 
     - name: Show the notices, which site.yml leaves for its summary
       ansible.builtin.debug:
-        msg: "{{ __ib_plan.opensm.notices }}"
-      when: __ib_reuse is not defined and __ib_plan.opensm.notices | length > 0
+        msg: "{{ __opensm_plan.notices }}"
+      when: __ib_reuse is not defined and __opensm_plan.notices | length > 0

@@ -11,4 +11,4 @@
 
     - name: Apply the plan
       ansible.builtin.include_tasks: apply.yml
-      when: __ib_plan.rdma_tuning.steps | length > 0
+      when: __rdma_tuning_plan.steps | length > 0

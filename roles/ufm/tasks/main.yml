@@ -11,9 +11,9 @@
 
     - name: Apply the plan
       ansible.builtin.include_tasks: apply.yml
-      when: __ib_plan.ufm.steps | length > 0
+      when: __ufm_plan.steps | length > 0
 
     - name: Show the notices, which site.yml leaves for its summary
       ansible.builtin.debug:
-        msg: "{{ __ib_plan.ufm.notices }}"
-      when: __ib_reuse is not defined and __ib_plan.ufm.notices | length > 0
+        msg: "{{ __ufm_plan.notices }}"
+      when: __ib_reuse is not defined and __ufm_plan.notices | length > 0

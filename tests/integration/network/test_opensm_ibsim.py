@@ -4,8 +4,8 @@ import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._opensm import (
     configuration,
     installation,
-    partition_file,
 )
+from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet import partition_file
 from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._opensm import options
 from hypothesis import given, settings

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.modules._ib_stack import WANTED
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.orders import DEFAULTS
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ofed import settings, switch
 
@@ -22,8 +22,11 @@ HOME = "/var/lib/ibstack/ofed"
 DRIVER = """
 import json, sys
 sys.path.insert(0, "/mnt/plugins")
-from module_utils._ofed import errors, job, state, transaction, trial
-work = job.Job(dict(json.load(sys.stdin), serial=(state.read()["installed"] or {}).get("serial")))
+from module_utils._ofed import job, transaction, trial
+from module_utils._stack import state
+from module_utils._system import errors
+orders = dict(json.load(sys.stdin), serial=(state.read()["installed"] or {}).get("serial"))
+work = job.Job(orders, orders["build"], orders["build_checksum"])
 try:
     if sys.argv[1] == "restore":
         trial.undo(work)
@@ -64,7 +67,7 @@ class Node:
         inputs = Inputs("node", given, {"ib_nodes": ["node"]})
         want = settings.read(inputs)
         assert inputs.refusals == []
-        options = {name: spec.get("default") for name, spec in WANTED.items()}
+        options = dict(DEFAULTS)
         options.update({name: want[name] for name in (*switch.PASSED_ON, "stack", "source", "gpg_keys")})
         options.update(kernel=given["ib_kernel"], activate=False, build=build and str(build))
         options["build_checksum"] = build and media.checksum(build)

@@ -3,6 +3,8 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context i
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._rdma_tuning import planner
 
+from tests.support.plans import views
+
 STOPPED = {"exists": True, "active": "inactive", "pid": None, "needs_reload": False}
 
 
@@ -18,7 +20,11 @@ def live_steps(description, memlock=None, kind="infiniband", **variables):
         units={"slurmd.service": {**STOPPED, "pid": 7}, planner.NDD: STOPPED},
         probe={"memlock": {"slurmd.service": memlock} if memlock else {}},
     )
-    return [command.get("stdin") or command["argv"][-1] for command in planner.plan(context)["commands"]]
+    return [
+        command.get("stdin") or command["argv"][-1]
+        for command in views(planner.plan(context))["commands"]
+        if command["step"] != "reload systemd"
+    ]
 
 
 @pytest.mark.parametrize(

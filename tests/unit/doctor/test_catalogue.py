@@ -9,7 +9,7 @@ from tools import findings
 
 HERE = Path(__file__).parent
 DOCS = findings.PAGE.parent
-NODE_KINDS = findings.node_rules.kinds()
+NODE_KINDS = findings.engine.kinds(findings.diagnosis.RULES)
 
 
 def test_the_list_of_findings_is_current():

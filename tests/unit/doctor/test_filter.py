@@ -4,8 +4,8 @@
 import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.ibstack.infiniband.plugins.filter.ib_diagnose import ib_diagnose
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._diagnose.engine import first_causes
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._diagnose.finding import Kind
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.engine import first_causes
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.finding import Kind
 from hypothesis import given
 from hypothesis import strategies as st
 

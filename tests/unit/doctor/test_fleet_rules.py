@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.engine import kinds
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.store import RUN, Store
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, gather
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric.fleet import Member, Subnet
@@ -35,7 +36,7 @@ def test_every_finding_is_tested_and_documented():
     folder = Path(__file__).parent
     tests = Path(__file__).read_text() + (folder / "test_traffic.py").read_text()
     guide = (folder.parents[2] / "docs/fabric.md").read_text()
-    assert [kind.id for kind in engine.kinds() if f'"{kind.id}"' not in tests or f"`{kind.id}`" not in guide] == []
+    assert [kind.id for kind in kinds(engine.RULES) if f'"{kind.id}"' not in tests or f"`{kind.id}`" not in guide] == []
 
 
 @pytest.mark.parametrize(

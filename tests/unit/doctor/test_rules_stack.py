@@ -4,8 +4,8 @@
 import shutil
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._diagnose.engine import diagnose
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._diagnose.node import Node
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.diagnosis import diagnose
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.node import Node
 
 from tests.support import stack_trees as stacks
 from tests.support.sysfs import Tree

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._opensm import ports
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._subnet import ports
 
 from tests.support.subnet import Refused, Site
 

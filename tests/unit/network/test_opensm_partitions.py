@@ -3,11 +3,11 @@
 import sys
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._opensm import partition_file
+from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet import partition_file
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Cluster
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._opensm import planner
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._opensm.partitions import children
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._subnet.partitions import children
 
 from tests.support.subnet import Refused, Site, bare_observation, settings_of, shares_of
 

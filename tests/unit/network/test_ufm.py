@@ -16,6 +16,7 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ufm import pla
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.plans import commands, views
 from tests.support.sysfs import Tree
 
 SHIPPED = (Path(__file__).parents[2] / "standins/ufm_media/gv.cfg").read_text()
@@ -107,6 +108,7 @@ class Server:
         context.units, context.probe = self.units, seen[self.name]["probes"]["ufm"]
         context.share = planner.fleet(cluster)[self.name]
         plan = planner.plan(context)
+        plan |= {"firewall": commands(plan), "packages": views(plan)["packages"]}
         self.refusals += context.refusals
         return plan
 
@@ -134,7 +136,7 @@ def test_a_fit_host_gets_ufm(tmp_path):
 
 def spoil(server):
     server.system["major"] = 8
-    server.stack = {"kind": "inbox"}
+    server.stack = {"kind": "inbox", "version": None}
     server.found = {"managers": {f"0x{server.port.guid:016x}": [SWITCH]}}
     server.tree.write("/sys/fs/selinux/enforce", "1")
     server.tree.write("/etc/sudoers", "")

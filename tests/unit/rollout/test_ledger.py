@@ -2,14 +2,16 @@
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.steps import Step
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.store import Store
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ib_rollout import planner, report
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ib_rollout.ledger import Ledger
 
 HOSTS = [f"cn{number:02}" for number in range(1, 25)]
+CHANGE = Step("change")
 
 
-def enlisted(folder, missing=None, step="change", slurm=None, opensm=None, own_variables=None, **variables):
+def enlisted(folder, missing=None, step=CHANGE, slurm=None, opensm=None, own_variables=None, **variables):
     """`missing` maps hosts to the kind of their failure, and the other mappings to what is special about them."""
     store, missing = Store(folder), missing or {}
     ledger = Ledger(store)
@@ -143,7 +145,7 @@ def test_check_mode_runs_no_batch(tmp_path):
 
 
 def test_a_change_of_partitions_is_sent_to_site_yml_before_any_drain(tmp_path):
-    ledger = enlisted(tmp_path, step="wait for the key table (0x8010 is missing)")
+    ledger = enlisted(tmp_path, step=Step("wait for the key table (0x8010 is missing)", kind="keys"))
     ledger.make_schedule(HOSTS, [], check_mode=False)
     assert ledger.batches_to_run() == []
     assert "Run site.yml --tags opensm first" in report.verdict(ledger.outcome("cn01"))

@@ -11,6 +11,8 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._lnet import mo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.plans import views
+
 UNIT = {"exists": True, "enabled": "enabled", "active": "active", "needs_reload": False}
 FITS = {"path": "/x/ko2iblnd.ko", "problems": [], "rebuild": "Rebuild Lustre."}
 WAITER = "/etc/systemd/system/{}.d/ibstack-ready.conf"
@@ -37,13 +39,17 @@ def plan(variables, rails=RAILS, files=None, unit=UNIT, final=True, plans=None, 
         parsed,
         facts={"interfaces": [{"name": "ibp1"}]},
         system={"systemd": True, "kernel": "6.1"},
-        files={path: {"content": text, "mode": planner._mode(path)} for path, text in (files or {}).items()},
+        files={
+            path: {"content": text, "mode": "0755" if path == planner.PROGRAM else "0644"}
+            for path, text in (files or {}).items()
+        },
         units=dict.fromkeys(planner.request(parsed).units, unit),
         probe={"installed": True, "driver": FITS, "networks": {}, "mounted": False, "down": [], "hangs": False} | seen,
         final=final,
         plans=plans or {},
     )
     found = planner.plan(context)
+    found |= views(found)
     files = {each["path"]: each["content"] for each in found["write"]}
     return found | {"refusals": context.refusals, "files": files, "run": [each["argv"] for each in found["commands"]]}
 

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._mpss import catalog, state
+from ansible_collections.ibstack.infiniband.plugins.module_utils._mpss import catalog, micctrl, state
 from ansible_collections.ibstack.infiniband.plugins.module_utils._mpss.probe import probe
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
@@ -12,6 +12,7 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.variables
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._mpss import planner
 
 from tests.support import stack_trees as stacks
+from tests.support.plans import commands, views
 from tests.support.sysfs import Tree
 
 KERNEL = "3.10.0-693.el7.x86_64"
@@ -51,7 +52,12 @@ class Phi:
         seen = probe(self.tree.host(), facts | offline, request.probe) | self.seen
         units = dict.fromkeys(request.units, self.unit) | self.units
         context = Context("phi1", parsed, facts, system, self.packages, self.files, units, seen, final=final)
-        return planner.plan(context) | {"refusals": context.refusals}
+        found = planner.plan(context)
+        if found:
+            enabled = commands(found, "enable")
+            found |= views(found) | {"enable": enabled and [*enabled[0][:-1], *(argv[-1] for argv in enabled)]}
+            found |= {"reload": bool(commands(found, "daemon-reload")), "ssh_key": bool(commands(found, "ssh-keygen"))}
+        return found | {"refusals": context.refusals}
 
     def remember(self, **changes):
         self.tree.write(state.FILE, json.dumps(json.loads(self.tree.path(state.FILE).read_text()) | changes))
@@ -221,7 +227,7 @@ def test_the_cards_restart_for_a_new_key_unless_ofed_mic_works_without_it(phi):
     phi.units = {"ofed-mic.service": ACTIVE | {"active": "failed"}}
     found = phi.plan()
     assert (found["ssh_key"], found["start"]["step"]) == (True, "restart")
-    public = f"ssh-rsa AAAA {found['key_comment']}"
+    public = f"ssh-rsa AAAA {micctrl.KEY_COMMENT}"
     phi.tree.files("/root/.ssh", {"id_rsa": "", "id_rsa.pub": public})
     assert phi.plan()["start"]["step"] == "restart"
     phi.remember(ssh_key=public)

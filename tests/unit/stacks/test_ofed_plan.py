@@ -10,6 +10,8 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ofed import pl
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.plans import commands, views
+
 KERNEL, NEXT = "5.14.0-427.el9.x86_64", "5.14.0-503.el9.x86_64"
 SUM = "sha256:" + "ab" * 32
 EL9 = {"family": "redhat", "distribution": "rocky", "version": "9.4", "major": 9, "architecture": "x86_64"}
@@ -59,7 +61,8 @@ def plan(variables, has=(), version=None, system=EL9, stored=None, not_loaded=()
         files={catalog.MODULES_FILE: {"content": BOOT_FILE, "mode": "0644"}},
         probe={"state": {**state.EMPTY, **(stored or {})}, "not_loaded": not_loaded, "kernel": None},
     )
-    return {**planner.plan(context), "refused": " ".join(context.refusals)}
+    found = planner.plan(context)
+    return {**found, **views(found), "commands": commands(found), "refused": " ".join(context.refusals)}
 
 
 @pytest.mark.parametrize(

@@ -8,20 +8,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....module_utils._facts.error_counters import LIMITS, MANY, SYSFS_NAMES, is_grave
+from ....module_utils._findings.finding import ERROR, FABRIC, WARNING, Found, Kind
 from .. import model
-from ..finding import ERROR, WARNING, Finding, Kind
 from ..fleet import Fleet, Subnet
 from ..model import Link
 
 CABLE_SLOW = Kind(
     "cable-slow",
+    FABRIC,
     WARNING,
     "A cable lacks lanes, or is slower than one beside it or than four in five between the same models.",
     "The link trained below its rate: a bad, loose or older cable, or a port held down by configuration.",
     "Reseat both ends, then replace the cable. `iblinkinfo` shows what the two ports can do.",
+    explains=("odd-rate",),
 )
 CABLE_ERRORS = Kind(
     "cable-errors",
+    FABRIC,
     WARNING,
     "A physical error counter of a port grows during ib_fabric_interval. "
     f"An error if the link retrained or the port gained {MANY} errors.",
@@ -30,6 +33,7 @@ CABLE_ERRORS = Kind(
 )
 CABLE_SATURATED = Kind(
     "cable-counter-saturated",
+    FABRIC,
     WARNING,
     "A physical error counter of a port is at its maximum.",
     "An error counter stands at its maximum and counts no more, so this cable cannot be judged.",
@@ -42,15 +46,21 @@ _SPLIT_SPEEDS = {1: ("NDR", "XDR"), 2: ("HDR", "NDR", "XDR")}
 _MOST, _ENOUGH = 0.8, 3
 
 
-def check(fleet: Fleet) -> Iterator[Finding]:
+def check(fleet: Fleet) -> Iterator[Found]:
     for subnet in fleet.subnets:
         for link, evidence in _slow(subnet):
             yield _finding(CABLE_SLOW, fleet, link, f"runs at {model.rate_text(link)}; {evidence}")
         yield from _errors(fleet, subnet)
 
 
-def _finding(kind: Kind, fleet: Fleet, link: Link, evidence: str) -> Finding:
-    return kind(model.link_text(link), evidence, fleet.hosts_on(link), link=model.link_key(link))
+def _finding(kind: Kind, fleet: Fleet, link: Link, evidence: str, severity: str | None = None) -> Found:
+    return kind.found(
+        model.link_text(link), evidence, fleet.hosts_on(link), link=model.link_key(link), severity=severity
+    )
+
+
+def _rate(link: Link) -> float:
+    return link["rate_gbps"] or 0
 
 
 def _slow(subnet: Subnet) -> Iterator[tuple[Link, str]]:
@@ -69,12 +79,12 @@ def _slow(subnet: Subnet) -> Iterator[tuple[Link, str]]:
         likes[frozenset([(a["type"], models.get(a["guid"])), (b["type"], models.get(b["guid"]))])].append(link)
         if b["type"] == model.SWITCH:
             trunks[a["guid"], b["guid"]].append(link)
-        if link["width"] in _SPLIT_SPEEDS and link["speed"] not in _SPLIT_SPEEDS[link["width"]]:
+        if link["width"] and link["width"] in _SPLIT_SPEEDS and link["speed"] not in _SPLIT_SPEEDS[link["width"]]:
             reasons.setdefault(id(link), "a whole link has 4 lanes")
     for group in trunks.values():
-        best = max(group, key=lambda link: link["rate_gbps"])
+        best = max(group, key=_rate)
         for link in group:
-            if link["rate_gbps"] < best["rate_gbps"]:
+            if _rate(link) < _rate(best):
                 reasons.setdefault(id(link), f"another cable between these switches runs at {model.rate_text(best)}")
     for group in likes.values():
         _compare(group, reasons)
@@ -82,17 +92,17 @@ def _slow(subnet: Subnet) -> Iterator[tuple[Link, str]]:
 
 
 def _compare(group: list[Link], reasons: dict[int, str]) -> None:
-    rate, number = Counter(link["rate_gbps"] for link in group).most_common(1)[0]
+    rate, number = Counter(map(_rate, group)).most_common(1)[0]
     if number < _ENOUGH or number < _MOST * len(group):
         return
     usual = next(link for link in group if link["rate_gbps"] == rate)
     for link in group:
         split = link["width"] == 2 and link["speed"] == usual["speed"] and link["b"]["type"] == model.ADAPTER
-        if link["rate_gbps"] < rate and not split:
+        if _rate(link) < rate and not split:
             reasons.setdefault(id(link), f"{number} of {len(group)} cables like it run at {model.rate_text(usual)}")
 
 
-def _errors(fleet: Fleet, subnet: Subnet) -> Iterator[Finding]:
+def _errors(fleet: Fleet, subnet: Subnet) -> Iterator[Found]:
     if not subnet.errors:
         return
     before = {(row["guid"], row["port"]): row["counters"] for row in subnet.errors["before"]}
@@ -119,4 +129,4 @@ def _errors(fleet: Fleet, subnet: Subnet) -> Iterator[Finding]:
             grave.add(model.link_key(link))
     for (key, kind), (link, texts) in found.items():
         if kind is CABLE_ERRORS or (key, CABLE_ERRORS) not in found:
-            yield {**_finding(kind, fleet, link, "; ".join(texts)), "severity": ERROR if key in grave else WARNING}
+            yield _finding(kind, fleet, link, "; ".join(texts), ERROR if key in grave else WARNING)

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Found, Kind, count
 from .. import model
-from ..finding import ERROR, INFO, WARNING, Finding, Kind, count
 from ..fleet import Fleet
 from ..model import End, Fabric, Link
 from .presence import NOT_CHECKED
@@ -14,6 +14,7 @@ from .presence import NOT_CHECKED
 _ACCEPT = "If the change is meant, run with ib_fabric_save_snapshot=true."
 CABLE_VANISHED = Kind(
     "cable-vanished",
+    FABRIC,
     ERROR,
     "A cable of ib_fabric_snapshot is not on the fabric.",
     "A cable of the snapshot has no link now: it is out or broken, or a device at its end is off.",
@@ -21,6 +22,7 @@ CABLE_VANISHED = Kind(
 )
 CABLE_MOVED = Kind(
     "cable-moved",
+    FABRIC,
     WARNING,
     "A port of ib_fabric_snapshot is cabled to another port now.",
     "A cable leads elsewhere than in the snapshot, which can upset routing and Slurm's topology.",
@@ -28,13 +30,20 @@ CABLE_MOVED = Kind(
 )
 CABLE_SLOWED = Kind(
     "cable-slowed",
+    FABRIC,
     WARNING,
     "A cable's rate is below that in ib_fabric_snapshot.",
     "A cable runs slower than in the snapshot.",
     f"Reseat both ends, then replace the cable. {_ACCEPT}",
+    explains=("cable-slow",),
 )
 CABLE_NEW = Kind(
-    "cable-new", INFO, "A cable is not in ib_fabric_snapshot.", "The snapshot does not have this cable.", _ACCEPT
+    "cable-new",
+    FABRIC,
+    INFO,
+    "A cable is not in ib_fabric_snapshot.",
+    "The snapshot does not have this cable.",
+    _ACCEPT,
 )
 
 _Place = tuple[str, int]
@@ -54,7 +63,7 @@ class _Cabling:
         return self.guids.get((end["guid"], end["port"])) or end["guid"], end["port"]
 
 
-def check(fleet: Fleet) -> Iterator[Finding]:
+def check(fleet: Fleet) -> Iterator[Found]:
     if fleet.snapshot is None:
         return
     then, now = _Cabling(fleet.snapshot["fabric"]), _Cabling(fleet.fabric or model.merge([]))
@@ -62,7 +71,7 @@ def check(fleet: Fleet) -> Iterator[Finding]:
     unread = [] if fleet.read_in_full else [ends for ends in then.links if now.seen.isdisjoint(g for g, _port in ends)]
     if unread:
         evidence = f"{len(unread):,} of its {count(len(then.links), 'cable')} could not be compared"
-        yield NOT_CHECKED("the snapshot", f"{evidence}, such as {model.link_text(then.links[unread[0]])}")
+        yield NOT_CHECKED.found("the snapshot", f"{evidence}, such as {model.link_text(then.links[unread[0]])}")
     for ends in unread:
         del then.links[ends]
     new = {ends: link for ends, link in now.links.items() if ends not in then.links}
@@ -80,7 +89,9 @@ def check(fleet: Fleet) -> Iterator[Finding]:
             explained.add(moved)
             yield _finding(CABLE_MOVED, fleet, new[moved], f"was {model.link_text(old)}")
         else:
-            yield {**_finding(CABLE_VANISHED, fleet, old, "it is in the snapshot and not on the fabric"), "was": old}
+            gone = _finding(CABLE_VANISHED, fleet, old, "it is in the snapshot and not on the fabric")
+            gone.said["was"] = old
+            yield gone
     for ends, link in new.items():
         if ends not in explained:
             yield _finding(CABLE_NEW, fleet, link, f"runs at {model.rate_text(link)}")
@@ -91,7 +102,7 @@ def _is_swap(then: _Cabling, ends: frozenset[_Place]) -> bool:
     return then.adapters.isdisjoint(guid for guid, _port in ends)
 
 
-def _finding(kind: Kind, fleet: Fleet, link: Link, evidence: str) -> Finding:
-    named = [model.host_of(link[side]["description"]) for side in "ab" if link[side]["type"] == model.ADAPTER]
+def _finding(kind: Kind, fleet: Fleet, link: Link, evidence: str) -> Found:
+    named = [model.host_of(link[side]["description"]) for side in model.SIDES if link[side]["type"] == model.ADAPTER]
     hosts = fleet.hosts_on(link) or [fleet.short_names.get(name.lower(), name) for name in named if name]
-    return kind(model.link_text(link), evidence, hosts, link=model.link_key(link))
+    return kind.found(model.link_text(link), evidence, hosts, link=model.link_key(link))

@@ -6,14 +6,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ....module_utils._findings.finding import ERROR, FABRIC, WARNING, Found, Kind
 from ..._hostlist import fold
 from .. import model
-from ..finding import ERROR, WARNING, Finding, Kind
 from ..fleet import Fleet, Subnet
 from ..networks import addresses
 
 DUPLICATE_ADDRESS = Kind(
     "duplicate-address",
+    FABRIC,
     ERROR,
     "Several hosts have one IPoIB address.",
     "Peers reach whichever of these hosts answered last.",
@@ -21,6 +22,7 @@ DUPLICATE_ADDRESS = Kind(
 )
 DUPLICATE_GUID = Kind(
     "duplicate-guid",
+    FABRIC,
     ERROR,
     "Several ports have one GUID.",
     "The subnet manager takes these ports for one. It follows a copied firmware image or virtual machine.",
@@ -28,6 +30,7 @@ DUPLICATE_GUID = Kind(
 )
 DUPLICATE_LID = Kind(
     "duplicate-lid",
+    FABRIC,
     ERROR,
     "Several ports of one subnet have one LID.",
     "Switches deliver to only one of these ports. It follows two masters, or subnets joined with no master.",
@@ -35,6 +38,7 @@ DUPLICATE_LID = Kind(
 )
 DUPLICATE_HOST = Kind(
     "duplicate-host",
+    FABRIC,
     WARNING,
     "Several hosts report the same boot id and the same ports.",
     "Several inventory names lead to one machine, so the machines that the others stand for were not checked.",
@@ -42,10 +46,10 @@ DUPLICATE_HOST = Kind(
 )
 
 
-def check(fleet: Fleet) -> Iterator[Finding]:
+def check(fleet: Fleet) -> Iterator[Found]:
     for names in fleet.machines.values():
         if len(names) > 1:
-            yield DUPLICATE_HOST("", "the same boot and the same adapters", [member.name for member in names])
+            yield DUPLICATE_HOST.found("", "the same boot and the same adapters", [member.name for member in names])
     holders: dict[str, set[str]] = defaultdict(set)
     ports: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for member in fleet.observed:
@@ -56,17 +60,19 @@ def check(fleet: Fleet) -> Iterator[Finding]:
                 ports[port.guid].append((member.name, port.name))
     for address, hosts in holders.items():
         if len(hosts) > 1:
-            yield DUPLICATE_ADDRESS(address, f"{len(hosts)} hosts have this address", hosts)
+            yield DUPLICATE_ADDRESS.found(address, f"{len(hosts)} hosts have this address", hosts)
     reported = {guid for guid, found in ports.items() if len(found) > 1}
     for guid in sorted(reported):
         names_text = fold(name for _host, name in ports[guid])
-        yield DUPLICATE_GUID(guid, f"{len(ports[guid])} ports have it: {names_text}", (h for h, _n in ports[guid]))
+        yield DUPLICATE_GUID.found(
+            guid, f"{len(ports[guid])} ports have it: {names_text}", (h for h, _n in ports[guid])
+        )
     for subnet in fleet.subnets:
         yield from _on_the_fabric(fleet, subnet, reported)
         yield from _lids(fleet, subnet)
 
 
-def _on_the_fabric(fleet: Fleet, subnet: Subnet, reported: set[str]) -> Iterator[Finding]:
+def _on_the_fabric(fleet: Fleet, subnet: Subnet, reported: set[str]) -> Iterator[Found]:
     """A discovery shows a GUID in use twice as one port at the end of two cables."""
     known = {subnet.ports[guid][0]["guid"] for guid in reported if guid in subnet.ports}
     first: dict[tuple[str, int], model.Link] = {}
@@ -76,13 +82,13 @@ def _on_the_fabric(fleet: Fleet, subnet: Subnet, reported: set[str]) -> Iterator
             if other is not link and end["guid"] not in known and not model.is_aggregation_node(end["description"]):
                 known.add(end["guid"])
                 evidence = f"it is on two cables: {model.link_text(other)}, and {model.link_text(link)}"
-                yield DUPLICATE_GUID(end["guid"], evidence, fleet.hosts_on(link), link=model.link_key(link))
+                yield DUPLICATE_GUID.found(end["guid"], evidence, fleet.hosts_on(link), link=model.link_key(link))
 
 
-def _lids(fleet: Fleet, subnet: Subnet) -> Iterator[Finding]:
+def _lids(fleet: Fleet, subnet: Subnet) -> Iterator[Found]:
     """A saved log may hold several subnets, and each numbers its own ports."""
     island = model.islands(subnet.fabric)
-    users: dict[tuple[str | None, int], list[model.Node]] = defaultdict(list)
+    users: dict[tuple[str | None, int | None], list[model.Node]] = defaultdict(list)
     for switch in subnet.fabric["switches"]:
         users[island[switch["guid"]], switch["lid"]].append(switch)
     for node, port in subnet.ports.values():
@@ -92,4 +98,4 @@ def _lids(fleet: Fleet, subnet: Subnet) -> Iterator[Finding]:
     for (_island, lid), nodes in users.items():
         if lid and len(nodes) > 1:
             hosts = [fleet.owners[node["guid"]] for node in nodes if node["guid"] in fleet.owners]
-            yield DUPLICATE_LID(f"LID {lid}", " and ".join(f'"{node["description"]}"' for node in nodes), hosts)
+            yield DUPLICATE_LID.found(f"LID {lid}", " and ".join(f'"{node["description"]}"' for node in nodes), hosts)

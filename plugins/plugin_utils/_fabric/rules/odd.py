@@ -7,12 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
-from ..finding import WARNING, Finding, Kind
+from ....module_utils._findings.finding import FABRIC, WARNING, Found, Kind
 from ..fleet import Fleet
 from ..networks import addresses
 
 ODD_FIRMWARE = Kind(
     "odd-firmware",
+    FABRIC,
     WARNING,
     "An adapter differs from the majority of those with its board id.",
     "Most adapters with this board id run another firmware.",
@@ -20,6 +21,7 @@ ODD_FIRMWARE = Kind(
 )
 ODD_STACK = Kind(
     "odd-stack",
+    FABRIC,
     WARNING,
     "A host differs from the majority of those with its distribution and its ofed_stack.",
     "Most hosts with this system and this ofed_stack run another driver stack.",
@@ -27,6 +29,7 @@ ODD_STACK = Kind(
 )
 ODD_MTU = Kind(
     "odd-mtu",
+    FABRIC,
     WARNING,
     "An interface with a carrier differs from the most common MTU of its IP network.",
     "Hosts of one network disagree on the MTU, so large packets between them can be lost.",
@@ -34,6 +37,7 @@ ODD_MTU = Kind(
 )
 ODD_RATE = Kind(
     "odd-rate",
+    FABRIC,
     WARNING,
     "A port is slower than the majority of those with its name and board id.",
     "Most ports like this one run faster, and a parallel job runs at the pace of its slowest link.",
@@ -50,7 +54,7 @@ class _Sample(NamedTuple):
 _Groups = dict[Hashable, list[_Sample]]
 
 
-def check(fleet: Fleet) -> Iterator[Finding]:
+def check(fleet: Fleet) -> Iterator[Found]:
     firmware: _Groups = defaultdict(list)
     stacks: _Groups = defaultdict(list)
     mtus: _Groups = defaultdict(list)
@@ -69,10 +73,10 @@ def check(fleet: Fleet) -> Iterator[Finding]:
             rates[port.device["board_id"], port.name].append(_Sample(member.name, port.name, port.port["rate_gbps"]))
     for kind, groups, unit in ((ODD_FIRMWARE, firmware, ""), (ODD_STACK, stacks, ""), (ODD_MTU, mtus, " bytes")):
         for sample, usual, share in _minority(groups, on_a_tie=kind is ODD_MTU):
-            yield kind(sample.subject, f"{sample.value}{unit}, where {share} have {usual}", [sample.host])
+            yield kind.found(sample.subject, f"{sample.value}{unit}, where {share} have {usual}", [sample.host])
     for sample, usual, share in _minority(rates, on_a_tie=False):
         if sample.value < usual and not fleet.members[sample.host].has("link-slow"):
-            yield ODD_RATE(sample.subject, f"{sample.value:g} Gb/s, where {share} have {usual:g}", [sample.host])
+            yield ODD_RATE.found(sample.subject, f"{sample.value:g} Gb/s, where {share} have {usual:g}", [sample.host])
 
 
 def _minority(groups: _Groups, on_a_tie: bool) -> Iterator[tuple[_Sample, Any, str]]:

@@ -6,14 +6,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ....module_utils._findings.finding import ERROR, FABRIC, WARNING, Found, Kind, count
 from ..._hostlist import fold
 from .. import model
-from ..finding import ERROR, WARNING, Finding, Kind, count
 from ..fleet import Fleet, Port
 from ..networks import by_port
 
 HOST_MISSING = Kind(
     "host-missing",
+    FABRIC,
     ERROR,
     "A cabled port is on no surveyed subnet although others of its name and IP network are, "
     "or no adapter is named after a host that could not be asked.",
@@ -22,6 +23,7 @@ HOST_MISSING = Kind(
 )
 FABRIC_SPLIT = Kind(
     "fabric-split",
+    FABRIC,
     ERROR,
     "The hosts of an IPoIB network are on different subnets. A warning if, with no addresses to tell, "
     "like-named ports of the listed managers are on different subnets with one prefix.",
@@ -30,6 +32,7 @@ FABRIC_SPLIT = Kind(
 )
 FABRIC_ISOLATED = Kind(
     "fabric-isolated",
+    FABRIC,
     WARNING,
     "A discovery lists no cable.",
     "The discovery found no cable: the port that it ran on is down.",
@@ -37,6 +40,7 @@ FABRIC_ISOLATED = Kind(
 )
 NOT_CHECKED = Kind(
     "fabric-not-checked",
+    FABRIC,
     WARNING,
     "The discovery, the managers or the counters of a subnet could not be read, no survey started on a subnet, "
     "or a part of the snapshot could not be compared.",
@@ -45,6 +49,7 @@ NOT_CHECKED = Kind(
 )
 INCOMPLETE = Kind(
     "fabric-incomplete",
+    FABRIC,
     WARNING,
     "A saved port list has a few cables that only one end lists.",
     "Only a part of the fabric is in the text, so the findings and Slurm's files cover only that part.",
@@ -58,22 +63,22 @@ _JOIN_OR_TELL = "Check the uplinks of their switches. If the subnets are meant t
 _Networks = list[tuple[Port, str]]
 
 
-def check(fleet: Fleet) -> Iterator[Finding]:
+def check(fleet: Fleet) -> Iterator[Found]:
     for subnet in fleet.subnets:
         for part, why in subnet.problems.items():
-            yield NOT_CHECKED(f"{part} of {subnet.name}", why)
+            yield NOT_CHECKED.found(f"{part} of {subnet.name}", why)
         for note in subnet.fabric["notes"]:
-            yield INCOMPLETE(subnet.name, note)
+            yield INCOMPLETE.found(subnet.name, note)
         alone = None if subnet.fabric["links"] else next(model.nodes(subnet.fabric), None)
         if alone:
-            yield FABRIC_ISOLATED(subnet.name, f'"{alone["description"]}" has no link')
+            yield FABRIC_ISOLATED.found(subnet.name, f'"{alone["description"]}" has no link')
     for host, port, why in fleet.blind_spots:
-        yield NOT_CHECKED(f"the subnet on {port}", why, [host])
+        yield NOT_CHECKED.found(f"the subnet on {port}", why, [host])
     networks = _networks(fleet)
     # With a subnet unread, any port might be on that one.
     if not fleet.blind_spots:
         unseen = list(_unseen(fleet, networks)) if fleet.survey_wanted else []
-        if all(finding["id"] != NOT_CHECKED.id for finding in unseen):
+        if all(finding.kind is not NOT_CHECKED for finding in unseen):
             yield from _missing(fleet)
         yield from unseen
     yield from _split(fleet, networks)
@@ -88,7 +93,7 @@ def _networks(fleet: Fleet) -> _Networks:
     return found
 
 
-def _missing(fleet: Fleet) -> Iterator[Finding]:
+def _missing(fleet: Fleet) -> Iterator[Found]:
     present = set(fleet.owners.values())
     # A host that could not be asked is looked for by name, where the fabric goes by the inventory's names.
     named = any(
@@ -106,22 +111,22 @@ def _missing(fleet: Fleet) -> Iterator[Finding]:
     evidence += f", but the fabric has {count(nameless, 'adapter')} with no host's name" if nameless else ""
     for member in fleet.members.values():
         if member.facts is None and named and member.name not in present:
-            yield HOST_MISSING("", evidence, [member.name], severity=WARNING if nameless else ERROR)
+            yield HOST_MISSING.found("", evidence, [member.name], severity=WARNING if nameless else ERROR)
 
 
-def _unseen(fleet: Fleet, networks: _Networks) -> Iterator[Finding]:
+def _unseen(fleet: Fleet, networks: _Networks) -> Iterator[Found]:
     """Subnets can look alike from their hosts. Only an address says that a port belongs on one that was surveyed."""
     surveyed = {(port.name, network) for port, network in networks if port.guid in fleet.place}
     belong = {port.guid for port, network in networks if (port.name, network) in surveyed}
     for port in fleet.unseen:
         if port.guid in belong:
-            yield HOST_MISSING(port.name, "its link is up, but no surveyed subnet has its GUID", [port.host])
+            yield HOST_MISSING.found(port.name, "its link is up, but no surveyed subnet has its GUID", [port.host])
         else:
             evidence = "no surveying host has a port on it"
-            yield NOT_CHECKED(f"the subnet on {port.name}", evidence, [port.host], fix=_NAME_SURVEYORS)
+            yield NOT_CHECKED.found(f"the subnet on {port.name}", evidence, [port.host], fix=_NAME_SURVEYORS)
 
 
-def _split(fleet: Fleet, networks: _Networks) -> Iterator[Finding]:
+def _split(fleet: Fleet, networks: _Networks) -> Iterator[Found]:
     hosts: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
     for port, network in networks:
         if port.guid in fleet.place:
@@ -131,10 +136,10 @@ def _split(fleet: Fleet, networks: _Networks) -> Iterator[Finding]:
         # Hosts with a rail in each of several subnets may use one network for all of them.
         cut_off = {host for side in sides.values() for host in side} - largest
         if cut_off:
-            yield FABRIC_SPLIT(network, f"no cable leads to {fold(largest)}", cut_off)
+            yield FABRIC_SPLIT.found(network, f"no cable leads to {fold(largest)}", cut_off)
 
 
-def _managers_apart(fleet: Fleet, networks: _Networks) -> Iterator[Finding]:
+def _managers_apart(fleet: Fleet, networks: _Networks) -> Iterator[Found]:
     """A standby that is cut off becomes master, and both parts then look healthy."""
     addressed = {fleet.place.get(port.guid) for port, _network in networks}
     rails: dict[tuple[str, str | None], dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -147,4 +152,6 @@ def _managers_apart(fleet: Fleet, networks: _Networks) -> Iterator[Finding]:
         largest = sides.pop(max(sides, key=lambda index: len(fleet.subnets[index].ports)))
         if sides:
             cut_off, evidence = (host for side in sides.values() for host in side), f"no cable leads to {fold(largest)}"
-            yield FABRIC_SPLIT(rail, evidence, cut_off, severity=WARNING, cause=_MANAGERS_APART, fix=_JOIN_OR_TELL)
+            yield FABRIC_SPLIT.found(
+                rail, evidence, cut_off, severity=WARNING, cause=_MANAGERS_APART, fix=_JOIN_OR_TELL
+            )

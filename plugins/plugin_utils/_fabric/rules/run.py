@@ -5,11 +5,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..finding import ERROR, INFO, WARNING, Finding, Kind
+from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Found, Kind
 from ..fleet import FAILED, REFUSED, UNREACHABLE, Fleet
 
 HOST_UNREACHABLE = Kind(
     "host-unreachable",
+    FABRIC,
     ERROR,
     "A host of the run does not answer.",
     "Ansible could not reach the host, so nothing on it was checked.",
@@ -17,6 +18,7 @@ HOST_UNREACHABLE = Kind(
 )
 HOST_REFUSED = Kind(
     "host-refused",
+    FABRIC,
     ERROR,
     "The settings of a host were refused.",
     "The inventory asks for something that this host cannot have.",
@@ -24,6 +26,7 @@ HOST_REFUSED = Kind(
 )
 HOST_FAILED = Kind(
     "host-failed",
+    FABRIC,
     ERROR,
     "A task failed on a host.",
     "A task failed, and the rest of the run left this host out.",
@@ -31,23 +34,24 @@ HOST_FAILED = Kind(
 )
 REBOOT_DUE = Kind(
     "reboot-due",
+    FABRIC,
     WARNING,
     "A role's plan waits for a reboot.",
     "A change takes effect only after a reboot.",
     "Reboot the host, or run site.yml with ib_reboot=true.",
 )
-NOTICE = Kind("notice", INFO, "A role has something to tell that needs no action from it.", "", "")
+NOTICE = Kind("notice", FABRIC, INFO, "A role has something to tell that needs no action from it.", "", "")
 _BY_STATUS = {UNREACHABLE: HOST_UNREACHABLE, REFUSED: HOST_REFUSED, FAILED: HOST_FAILED}
 
 
-def check(fleet: Fleet) -> Iterator[Finding]:
+def check(fleet: Fleet) -> Iterator[Found]:
     for name, member in fleet.members.items():
         if member.status in _BY_STATUS:
             for reason in member.reasons or [""]:
-                yield _BY_STATUS[member.status]("", reason, [name])
+                yield _BY_STATUS[member.status].found("", reason, [name])
         for finding in member.findings:
-            yield {**finding, "hosts": [name]}
+            yield Found(NOTICE, {**finding, "hosts": [name]}, frozenset())
         for reason in member.reboot:
-            yield REBOOT_DUE("", reason, [name])
+            yield REBOOT_DUE.found("", reason, [name])
         for role, text in member.notices:
-            yield NOTICE(role, text, [name])
+            yield NOTICE.found(role, text, [name])

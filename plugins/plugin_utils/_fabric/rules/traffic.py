@@ -6,12 +6,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._fabric.traffic import PROGRAMS
-from ..finding import ERROR, INFO, WARNING, Finding, Kind
-from ..fleet import Fleet, Record
-from ..traffic import DETOUR, FAILED, NOT_RUN, PASSED, SIDES, SLOW, role
+from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Found, Kind
+from ..fleet import Fleet
+from ..traffic import DETOUR, FAILED, NOT_RUN, PASSED, SIDES, SLOW, Side, Test, role
 
 TRAFFIC_FAILED = Kind(
     "traffic-failed",
+    FABRIC,
     ERROR,
     "A port fails a traffic test with a partner that passes with others, or cannot start the test.",
     "This host does not pass the test, and its partners are not at fault.",
@@ -19,6 +20,7 @@ TRAFFIC_FAILED = Kind(
 )
 TRAFFIC_PAIR = Kind(
     "traffic-pair-failed",
+    FABRIC,
     ERROR,
     "Two ports fail a traffic test, and both or neither of them pass with others.",
     "The tests do not show which side is at fault: it may be the path between them, or something that all share.",
@@ -26,6 +28,7 @@ TRAFFIC_PAIR = Kind(
 )
 TRAFFIC_SLOW = Kind(
     "traffic-slow",
+    FABRIC,
     WARNING,
     "ib_write_bw gives less than half of the link's rate, or less than three quarters of the median.",
     "The PCIe link, a cable on the path or a running job limits the bandwidth.",
@@ -33,6 +36,7 @@ TRAFFIC_SLOW = Kind(
 )
 TRAFFIC_DETOUR = Kind(
     "traffic-not-on-infiniband",
+    FABRIC,
     ERROR,
     "A test passes, but the port's counters did not count its packets.",
     "The host routes the IPoIB network over another interface, such as Ethernet.",
@@ -40,6 +44,7 @@ TRAFFIC_DETOUR = Kind(
 )
 TRAFFIC_NOT_TESTED = Kind(
     "traffic-not-tested",
+    FABRIC,
     WARNING,
     "A host lacks a test's program or user, or a port has no partner. "
     "A missing partner is information only if other tests ran.",
@@ -48,7 +53,7 @@ TRAFFIC_NOT_TESTED = Kind(
 )
 
 
-def check(fleet: Fleet) -> Iterator[Finding]:
+def check(fleet: Fleet) -> Iterator[Found]:
     tests = [test for test in fleet.traffic or () if test["outcome"] != PASSED]
     cleared = {role(test, side) for test in fleet.traffic or () if test["outcome"] == PASSED for side in SIDES}
     guilty = {role(test, side) for test in tests for side in _at_fault(test, cleared)}
@@ -65,7 +70,7 @@ def check(fleet: Fleet) -> Iterator[Finding]:
             if not any(finding["severity"] == ERROR for finding in fleet.members[host].findings):
                 severity = INFO if host in paired else WARNING
                 subject = " on ".join(filter(None, [program, test["client"]["name"]]))
-                yield TRAFFIC_NOT_TESTED(subject, test["detail"], [host], severity=severity, fix=advice)
+                yield TRAFFIC_NOT_TESTED.found(subject, test["detail"] or "", [host], severity=severity, fix=advice)
             continue
         sides = _at_fault(test, cleared)
         if not sides and any(role(test, side) in guilty for side in SIDES):
@@ -74,14 +79,14 @@ def check(fleet: Fleet) -> Iterator[Finding]:
         key = (program, frozenset((end["host"], end["name"]) for end in ends))
         if key not in told:
             told.add(key)
-            kind = {SLOW: TRAFFIC_SLOW, DETOUR: TRAFFIC_DETOUR, NOT_RUN: TRAFFIC_NOT_TESTED}.get(test["outcome"])
+            kind = {SLOW: TRAFFIC_SLOW, DETOUR: TRAFFIC_DETOUR, NOT_RUN: TRAFFIC_NOT_TESTED}.get(test["outcome"] or "")
             path = " to ".join(f"{test[side]['host']} {test[side]['name']}" for side in SIDES)
-            yield (kind or (TRAFFIC_FAILED if sides else TRAFFIC_PAIR))(
+            yield (kind or (TRAFFIC_FAILED if sides else TRAFFIC_PAIR)).found(
                 f"{program} on {ends[0]['name']}", f"{path}: {test['detail']}", (end["host"] for end in ends)
             )
 
 
-def _at_fault(test: Record, cleared: set[tuple[str, str, str, str]]) -> list[str]:
+def _at_fault(test: Test, cleared: set[tuple[str, str, str, str]]) -> list[Side]:
     if test["fault"]:
         return [test["fault"]]
     if test["outcome"] not in (FAILED, SLOW):

@@ -3,28 +3,43 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypedDict
 
 from ....module_utils._ipoib.marks import MARK
-from ..._core.context import Context, Record
+from ....module_utils._ipoib.types import Link, Route, Rule
+from ....module_utils._system.files import File
 from ..._core.render import render
+from ..types import Context
 
-Files = dict[str, Record]
+Files = dict[str, File]
 
 # These cannot make a child or set the mode in every release, so udev does it as the port appears.
 # network-scripts can only with ifup-ib, which comes and goes with the driver stack.
 HELPED_BY_UDEV = ("networkd", "netplan-networkd", "ifupdown", "network-scripts")
 
 
-def file(template: str, mode: str = "0644", **values: Any) -> Record:
+class Family(TypedDict):
+    address: str | None
+    routes: list[Route]
+    rules: list[Rule]
+    bits: int
+
+
+class View(Link):
+    """A link with its addresses, routes and rules sorted by family."""
+
+    v4: Family
+    v6: Family
+
+
+def file(template: str, mode: str = "0644", **values: Any) -> File:
     header = f"# {MARK}. Change the inventory, not this file.\n"
     return {"content": header + render("ipoib", f"{template}.j2", **values), "mode": mode}
 
 
-def view(link: Record) -> Record:
-    """A link with its addresses, routes and rules sorted by family, as `v4` and `v6`."""
+def view(link: Link) -> View:
 
-    def family(six: bool) -> Record:
+    def family(six: bool) -> Family:
         return {
             "address": next((each for each in link["addresses"] if (":" in each) == six), None),
             "routes": [each for each in link["routes"] if (":" in each["to"]) == six],
@@ -32,16 +47,16 @@ def view(link: Record) -> Record:
             "bits": 128 if six else 32,
         }
 
-    return link | {"v4": family(False), "v6": family(True)}
+    return {**link, "v4": family(False), "v6": family(True)}
 
 
 def runs(context: Context, unit: str) -> bool:
     """Now and after a reboot. In an image nothing runs yet."""
     units = context.probe["units"]
-    return unit in units["enabled"] and (unit in units["active"] or not context.settings["ib_common"]["activate"])
+    return unit in units["enabled"] and (unit in units["active"] or not context.common["activate"])
 
 
-def files(links: list[Record], driver: str) -> Files:
+def files(links: list[Link], driver: str) -> Files:
     found = {}
     helped = [] if driver not in HELPED_BY_UDEV else [(link, _commands(link, links)) for link in links]
     helped = [(link, commands) for link, commands in helped if commands]
@@ -56,7 +71,7 @@ def files(links: list[Record], driver: str) -> Files:
     return found
 
 
-def _commands(link: Record, links: list[Record]) -> list[tuple[str, str]]:
+def _commands(link: Link, links: list[Link]) -> list[tuple[str, str]]:
     """The sysfs files to write as a link appears, with their values."""
     mode = [("mode", "connected")] if link["mode"] == "connected" and not link["members"] else []
-    return mode + [("create_child", child["pkey"]) for child in links if child["parent"] == link["name"]]
+    return mode + [("create_child", child["pkey"] or "") for child in links if child["parent"] == link["name"]]

@@ -6,7 +6,8 @@ from __future__ import annotations
 import re
 
 from ....module_utils._ipoib.definitions import REDHAT
-from ..._core.context import Context, Record
+from ....module_utils._ipoib.types import Link
+from ..types import Context
 from .common import Files, file, runs, view
 
 # Some releases of ifup-ib cut a datagram MTU down to this.
@@ -27,7 +28,7 @@ def driver(context: Context) -> str:
     return "network-scripts" if usable(context) and not _managed(context) else "networkmanager"
 
 
-def files(links: list[Record], context: Context) -> Files:
+def files(links: list[Link], context: Context) -> Files:
     """NetworkManager takes rules from the ifcfg file, and ignores the routes of a link that has a rule file."""
     scripts = driver(context) == "network-scripts"
     if not scripts:
@@ -47,7 +48,7 @@ def files(links: list[Record], context: Context) -> Files:
     return found
 
 
-def refuse_unread_rules(links: list[Record], context: Context) -> None:
+def refuse_unread_rules(links: list[Link], context: Context) -> None:
     """The role would set them in the kernel, and the next boot would lose them."""
     rails = [link["name"] for link in links if link["rules"]]
     release = re.search(r"(\d+)\.(\d+)", " ".join(context.packages.get("NetworkManager", ())))

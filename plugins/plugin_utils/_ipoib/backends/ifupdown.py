@@ -10,7 +10,8 @@ import fnmatch
 import posixpath
 import re
 
-from ..._core.context import Context, Record
+from ....module_utils._ipoib.types import Link
+from ..types import Context
 from . import networkd
 from .common import Files, file, view
 
@@ -33,7 +34,7 @@ def includes(text: str) -> bool:
     return False
 
 
-def files(links: list[Record], context: Context) -> Files:
+def files(links: list[Link], context: Context) -> Files:
     found = {FILE: file("interfaces", links={link["name"]: view(link) for link in links})}
     if leased := [link | {"mtu": None} for link in links if link["dhcp"]]:
         found |= {path: each for path, each in networkd.files(leased, context).items() if path.endswith(".network")}

@@ -5,12 +5,16 @@ from __future__ import annotations
 
 import functools
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from ..._core.context import Context, Record
+from ....module_utils._ipoib.types import Link
+from ..types import Context
 from .common import Files, file, runs, view
+
+if TYPE_CHECKING:
+    from ....module_utils._ipoib.probe import Probe
 
 FILE = "/etc/netplan/90-ibstack-ipoib.yaml"
 NEWEST = (999, 0)
@@ -27,13 +31,13 @@ def load(text: str) -> Any:
 _cached = functools.lru_cache(maxsize=32)(load)
 
 
-def documents(probe: Record) -> dict[str, Any]:
+def documents(probe: Probe) -> dict[str, Any]:
     """The netplan files of others, in the order that netplan reads them."""
     paths = [path for path in probe["shared"] if re.fullmatch(r"/\w+/netplan/.*\.yaml", path)]
     return {path: _cached(probe["shared"][path]) for path in sorted(paths, key=lambda path: path.rpartition("/")[2])}
 
 
-def section(document: Any, *keys: str) -> Record:
+def section(document: Any, *keys: str) -> dict[str, Any]:
     for key in ("network", *keys):
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
@@ -49,7 +53,7 @@ def driver(context: Context) -> str:
     return "netplan-networkmanager" if [None, *filter(None, named)][-1] == "NetworkManager" else "netplan-networkd"
 
 
-def files(links: list[Record], context: Context) -> Files:
+def files(links: list[Link], context: Context) -> Files:
     release = re.search(r"(\d+)\.(\d+)", " ".join(context.packages.get("netplan.io", ())))
     version = (int(release[1]), int(release[2])) if release else NEWEST
     managed = driver(context) == "netplan-networkmanager"

@@ -3,7 +3,8 @@
 
 from __future__ import annotations
 
-from ..._core.context import Context, Record
+from ....module_utils._ipoib.types import Link
+from ..types import Context
 from . import netplan
 from .common import Files, file, runs
 
@@ -18,7 +19,7 @@ def driver(context: Context) -> str:
     return "networkd"
 
 
-def files(links: list[Record], context: Context) -> Files:
+def files(links: list[Link], context: Context) -> Files:
     primaries = [link["primary"] for link in links]
     found = {}
     for link in links:

@@ -5,7 +5,8 @@ from __future__ import annotations
 
 import uuid
 
-from ..._core.context import Context, Record
+from ....module_utils._ipoib.types import Link
+from ..types import Context
 from .common import Files, file, runs, view
 from .ifcfg import refuse_unread_rules
 
@@ -18,7 +19,7 @@ def driver(context: Context) -> str:
     return "networkmanager"
 
 
-def files(links: list[Record], context: Context) -> Files:
+def files(links: list[Link], context: Context) -> Files:
     refuse_unread_rules(links, context)
     return {
         f"/etc/NetworkManager/system-connections/ibstack-{link['name']}.nmconnection": file(

@@ -4,7 +4,8 @@
 from __future__ import annotations
 
 from ....module_utils._ipoib.definitions import SUSE
-from ..._core.context import Context, Record
+from ....module_utils._ipoib.types import Link
+from ..types import Context
 from .common import Files, file, runs, view
 
 
@@ -16,7 +17,7 @@ def driver(context: Context) -> str:
     return "wicked"
 
 
-def files(links: list[Record], context: Context) -> Files:
+def files(links: list[Link], context: Context) -> Files:
     found = {}
     for link in map(view, links):
         found[f"{SUSE}ifcfg-{link['name']}"] = file("wicked", link=link)

@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One host as the rules see it: its facts, and which of its ports somebody relies on."""
+
+from typing import List, NamedTuple, Optional, Tuple
+
+from .._facts.attributes import port_name
+from .._facts.types import (
+    Device,
+    Facts,
+    Interface,
+    Pulse,
+    Services,
+)
+from .._facts.types import Port as PortFacts
+
+
+class Expect(NamedTuple):
+    """What `ib_health_expect` and the inventory's other variables ask of a host.
+
+    `counted` says that the user gave the number of ports, and so that any further ones are not what they meant.
+    """
+
+    ports: int = 1
+    counted: bool = False
+    rate_gbps: Optional[float] = None
+    width: Optional[int] = None
+    interfaces: Tuple[str, ...] = ()
+    named_ports: Tuple[str, ...] = ()
+    xeon_phi: bool = False
+
+
+class Port:
+    """`name` is the subject of its findings."""
+
+    def __init__(self, device: Device, facts: PortFacts) -> None:
+        self.device, self.facts = device, facts
+        self.interfaces: List[Interface] = []
+        self.named = self.expected = False
+
+    @property
+    def name(self) -> str:
+        return port_name(self.device["name"], self.facts["number"])
+
+    @property
+    def active(self) -> bool:
+        return self.facts["state"] in ("ACTIVE", "ACTIVE_DEFER")
+
+    @property
+    def linked(self) -> bool:
+        return self.active or self.facts["state"] in ("INIT", "ARMED")
+
+    def fill(self, text: str) -> str:
+        """Put this port into a command that holds DEVICE and PORT."""
+        return text.replace("PORT", str(self.facts["number"])).replace("DEVICE", self.device["name"])
+
+    @property
+    def addressed(self) -> bool:
+        return any(each.get("up") and addresses(each) for each in self.interfaces)
+
+
+def addresses(interface: Interface) -> List[str]:
+    """Those that somebody assigned: no link-local ones."""
+    return [each for each in interface.get("addresses") or [] if not each.startswith(("fe80:", "169.254."))]
+
+
+def ports_under(interface: Interface, interfaces: List[Interface]) -> List[Tuple[str, int]]:
+    """Device and number of an interface's port, or of the ports of a bond's members."""
+    names = interface.get("bond_members") or ()
+    members = [each for name in names for each in interfaces if each["name"] == name] or [interface]
+    return [(each["device"], each["port"] or 0) for each in members if each["device"]]
+
+
+class Node:
+    """`ports` holds the InfiniBand ports alone. `probe` is what `_ib_health/probe.py` saw, or {} without it."""
+
+    def __init__(self, facts: Facts, expect: Optional[Expect] = None, probe: Optional[Pulse] = None) -> None:
+        self.facts = facts
+        self.expect = expect or Expect()
+        self.probe: Pulse = probe or {}
+        self.devices = facts.get("devices") or []
+        self.adapters = facts.get("adapters") or []
+        self.interfaces = facts.get("interfaces") or []
+        self.services = facts.get("services") or Services(slurmd=None, mpxyd=None, ufm=None)
+        self.all_ports = [Port(device, port) for device in self.devices for port in device.get("ports") or []]
+        self.ports = [port for port in self.all_ports if port.facts["kind"] == "infiniband"]
+        self._by_name = {port.name: port for port in self.all_ports}
+        for interface in self.interfaces:
+            for port in self.ports_of(interface):
+                port.interfaces.append(interface)
+        self._choose_expected()
+
+    def interface(self, name: Optional[str]) -> Optional[Interface]:
+        return next((each for each in self.interfaces if each["name"] == name), None)
+
+    def ports_of(self, interface: Interface) -> List[Port]:
+        names = [port_name(*place) for place in ports_under(interface, self.interfaces)]
+        return [self._by_name[name] for name in names if name in self._by_name]
+
+    @property
+    def rails(self) -> List[Port]:
+        """The ports that count towards the expected number. A virtual function shares the cable of another port."""
+        if all(port.device.get("virtual_function") for port in self.ports):
+            return self.ports
+        return [port for port in self.ports if port.named or not port.device.get("virtual_function")]
+
+    @property
+    def missing_ports(self) -> int:
+        """How many of the expected ports the host does not have at all, up or down."""
+        return max(0, self.expect.ports - len(self.rails))
+
+    def _choose_expected(self) -> None:
+        """The named ports, then the likeliest others up to the expected number. A spare port comes last."""
+        ufm = self.services.get("ufm")
+        used = {*self.expect.interfaces, ufm["fabric_interface"] if ufm else None}
+        for port in self.all_ports:
+            listed = {port.name, port.facts["guid"]} & set(self.expect.named_ports)
+            port.named = bool(listed or port.facts["is_sm"]) or any(each["name"] in used for each in port.interfaces)
+        likeliest = sorted(self.rails, key=self._likelihood, reverse=True)
+        for rank, port in enumerate(likeliest):
+            port.expected = port.named or rank < self.expect.ports
+
+    def _likelihood(self, port: Port) -> Tuple[int, ...]:
+        fast = (port.facts["rate_gbps"] or 0) >= (self.expect.rate_gbps or 0)
+        was_up = bool(port.facts["lid"] not in (None, 0, 0xFFFF) or (port.facts["counters"] or {}).get("port_rcv_data"))
+        return (
+            port.named,
+            port.active,
+            port.linked,
+            port.linked and fast,
+            port.addressed,
+            was_up,
+            -port.facts["number"],
+        )

@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The parts of a role's settings that other roles may read. Its own type of settings adds the rest."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypedDict
+
+if TYPE_CHECKING:
+    from ...module_utils._ipoib.types import Route
+
+Pairs = list[list[str]]
+
+
+class Common(TypedDict):
+    activate: bool
+    reboot: bool
+    kernel: str | None
+    groups: list[str]
+    management_address: str | None
+
+
+class Stack(TypedDict):
+    stack: str
+    keep: list[str]
+    remove_bystanders: list[str]
+    build_cache: str
+    guard_timeout: int
+    reboot_timeout: int
+
+
+class Selector(TypedDict, total=False):
+    guid: str
+    pci: str
+    adapter: str
+    port: int
+
+
+class Interface(TypedDict):
+    """An entry of `ipoib_interfaces`, at `label`, or one that is `implied` by a child, a bond or a partition."""
+
+    name: str
+    label: str
+    implied: bool
+    address: str | None
+    address6: str | None
+    dhcp: bool
+    mode: str | None
+    mtu: int | None
+    parent: str | None
+    pkey: str | None
+    master: str | None
+    members: list[str]
+    primary: str | None
+    routes: list[Route]
+    select: Selector | None
+
+
+class Network(TypedDict):
+    interfaces: list[Interface]
+
+
+class ManagerPort(TypedDict):
+    port: str
+    options: Pairs
+
+
+class Managers(TypedDict, total=False):
+    manager: bool
+    ports: list[ManagerPort]
+    other_manager: str
+
+
+class Settings(TypedDict):
+    """By role. A role that reads no other's starts from this."""
+
+    ib_common: Common
+
+
+class WithNetwork(Settings, total=False):
+    ipoib: Network
+
+
+class Everything(WithNetwork, total=False):
+    ofed: Stack
+    opensm: Managers
+
+
+def interfaces(settings: WithNetwork) -> list[Interface]:
+    return settings["ipoib"]["interfaces"] if "ipoib" in settings else []

@@ -1,0 +1,2 @@
+---
+__ipoib_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'ipoib') }}"

@@ -1,0 +1,2 @@
+---
+__lnet_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'lnet') }}"

@@ -1,0 +1,2 @@
+---
+__mpss_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'mpss') }}"

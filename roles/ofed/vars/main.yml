@@ -1,0 +1,2 @@
+---
+__ofed_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'ofed') }}"

@@ -1,0 +1,2 @@
+---
+__opensm_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'opensm') }}"

@@ -1,0 +1,2 @@
+---
+__rdma_tuning_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'rdma_tuning') }}"
