@@ -27,5 +27,5 @@ additional_build_steps:
     - COPY _build/collection /build/collection
 options:
   package_manager_path: /usr/bin/apt-get
-  # With podman, ansible-runner's folders and the ssh key belong to root in the container.
+  # With podman, ansible-runner's directories and the ssh key belong to root in the container.
   user: root

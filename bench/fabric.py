@@ -72,21 +72,21 @@ def tenfold(text: str) -> str:
     return "\n".join(copy(number) for number in range(10))
 
 
-def prepare(path: Path, folder: Path) -> tuple[str, int]:
+def prepare(path: Path, directory: Path) -> tuple[str, int]:
     name, text = source(path)
-    (folder / "empty.yml").write_text(EMPTY)
-    (folder / "1.txt").write_text(text)
-    (folder / "10.txt").write_text(tenfold(text))
-    with open(folder / "huge.txt", "wb") as huge:
+    (directory / "empty.yml").write_text(EMPTY)
+    (directory / "1.txt").write_text(text)
+    (directory / "10.txt").write_text(tenfold(text))
+    with open(directory / "huge.txt", "wb") as huge:
         huge.truncate(2**30)
     return name, len(re.findall(r"(?m)^Ca\s*\d", text))
 
 
-def measure(argv: list[str], folder: Path, expected: str) -> tuple[Cost, str]:
+def measure(argv: list[str], directory: Path, expected: str) -> tuple[Cost, str]:
     env = {**os.environ, "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg"), "PYTHONPATH": str(ROOT / "collections")}
-    with open(folder / "log", "w+", encoding="utf-8") as log:
+    with open(directory / "log", "w+", encoding="utf-8") as log:
         started = time.monotonic()
-        process = subprocess.Popen(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(argv, cwd=directory, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         _pid, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - started
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -97,17 +97,17 @@ def measure(argv: list[str], folder: Path, expected: str) -> tuple[Cost, str]:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024), output
 
 
-def run_all(folder: Path, adapters: int, repeats: int) -> dict[str, Cost]:
+def run_all(directory: Path, adapters: int, repeats: int) -> dict[str, Cost]:
     def report(name: str, expected: str) -> Cost:
         argv = ["ansible-playbook", str(ROOT / "playbooks/report.yml"), "-e", f"ib_fabric_file={name}"]
-        return measure(argv, folder, expected)[0]
+        return measure(argv, directory, expected)[0]
 
     def alone(name: str) -> Cost:
-        output = measure([sys.executable, "-c", ALONE, name, "alone"], folder, r"^[\d. ]+$")[1]
+        output = measure([sys.executable, "-c", ALONE, name, "alone"], directory, r"^[\d. ]+$")[1]
         return Cost(*map(float, output.split()))
 
     runs = {
-        "empty playbook": lambda: measure(["ansible-playbook", "empty.yml"], folder, "PLAY RECAP")[0],
+        "empty playbook": lambda: measure(["ansible-playbook", "empty.yml"], directory, "PLAY RECAP")[0],
         "report.yml": lambda: report("1.txt", rf"(?s) {adapters:,} adapters.*report\.html"),
         "report.yml, tenfold": lambda: report("10.txt", rf"(?s) {adapters * 10:,} adapters.*report\.html"),
         "without Ansible": lambda: alone("1.txt"),
@@ -126,11 +126,11 @@ def main() -> None:
     if arguments.file != CAPTURE and not arguments.file.is_file():
         parser.error(f"there is no file {arguments.file}")
     with tempfile.TemporaryDirectory(prefix="ibstack-bench-") as scratch:
-        folder = Path(scratch)
+        directory = Path(scratch)
         # A child's peak memory starts at its parent's, so this process must stay small.
         with ProcessPoolExecutor(1) as helper:
-            name, adapters = helper.submit(prepare, arguments.file, folder).result()
-        best = run_all(folder, adapters, arguments.repeats)
+            name, adapters = helper.submit(prepare, arguments.file, directory).result()
+        best = run_all(directory, adapters, arguments.repeats)
 
     print(f"Fabric report: {name}, {adapters:,} adapters, best of {arguments.repeats}\n")
     print("| Run | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")

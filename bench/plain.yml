@@ -31,7 +31,7 @@
         content: "* - memlock unlimited\nroot - memlock unlimited\n"
         mode: "0644"
 
-    - name: Make the folder for slurmd's settings
+    - name: Make the directory for slurmd's settings
       ansible.builtin.file:
         path: /etc/systemd/system/slurmd.service.d
         state: directory

@@ -31,8 +31,8 @@ VARIABLES = {
 
 def made_up_facts(count: int) -> list[dict[str, Any]]:
     """Healthy hosts with one port each; every hundredth has other firmware."""
-    with tempfile.TemporaryDirectory() as folder:
-        tree = Tree(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        tree = Tree(directory)
         tree.adapter("mlx5_0").port().interface("ib0")
         text = json.dumps(tree.facts())
     hosts = [json.loads(text) for _host in range(count)]

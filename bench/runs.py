@@ -49,7 +49,7 @@ def lab() -> None:
                 "ib_nodes": {"hosts": {"node[1:2]": None}, "vars": variables},
                 "ib_subnet_managers": {"hosts": {"node1": None}},
             }
-            compare(f"2 VMs, {rails} rail(s)", vms.connections, write(vms.folder / "b.json", inventory), doctor=True)
+            compare(f"2 VMs, {rails} rail(s)", vms.connections, write(vms.directory / "b.json", inventory), doctor=True)
 
 
 def container() -> Cluster:
@@ -64,7 +64,7 @@ def many_names(cluster: Cluster, count: int, rails: int) -> Path:
     del variables["ansible_pipelining"]  # ansible.cfg decides.
     variables["ipoib_interfaces"] = [{"name": f"ib{rail}"} for rail in range(rails)]
     hosts = dict.fromkeys(f"cn{number:04}" for number in range(1, count + 1))
-    return write(cluster.folder / f"{count}.json", {"ib_nodes": {"hosts": hosts, "vars": variables}})
+    return write(cluster.directory / f"{count}.json", {"ib_nodes": {"hosts": hosts, "vars": variables}})
 
 
 def names() -> None:

@@ -96,7 +96,7 @@ def main() -> int:
         if options.command == "demo":
             demo()
         else:
-            say(f"the cache is ready in {Snapshot(Image().build()).build().image.folder}")
+            say(f"the cache is ready in {Snapshot(Image().build()).build().image.directory}")
     except LabError as error:
         print(f"lab: {error}", file=sys.stderr)
         return 1

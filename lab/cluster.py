@@ -63,15 +63,15 @@ class Lab:
 
     def _start(self, stack: contextlib.ExitStack, snapshot: Snapshot) -> None:
         say(f"starting {self.size} VMs with {snapshot.accel.upper()}")
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ibstack-lab-")))
+        self.directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ibstack-lab-")))
         network = stack.enter_context(contextlib.closing(Network(self.size, self.rails, self.one_subnet)))
         self.nodes = []
         for index in range(self.size):
-            disk = qemu.overlay(snapshot.disk, self.folder / f"node{index + 1}.qcow2")
+            disk = qemu.overlay(snapshot.disk, self.directory / f"node{index + 1}.qcow2")
             cards = [network.lan[index].far_end, network.wires[index].far_end]
             machine = qemu.Machine(self._image, snapshot.accel, disk, cards, snapshot.memory)
             stack.callback(machine.stop)
-            self.nodes.append(Node(index, self.rails, machine, network, self._image, self.folder))
+            self.nodes.append(Node(index, self.rails, machine, network, self._image, self.directory))
             stack.callback(self.nodes[-1].disconnect)
         hosts = "".join(f"{node.address} {node.name}\n" for node in self)
         self.each(lambda node: node.take_identity(hosts))
@@ -146,6 +146,6 @@ class Lab:
         return result
 
     def _file(self, content: object) -> Path:
-        path = self.folder / f"ansible{next(self._numbers)}.yml"
+        path = self.directory / f"ansible{next(self._numbers)}.yml"
         path.write_text(content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False))
         return path

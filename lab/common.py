@@ -24,7 +24,7 @@ class LabError(Exception):
 
 
 def cache() -> Path:
-    """The folder of images and snapshots. It is safe to delete while no lab runs."""
+    """The directory of images and snapshots. It is safe to delete while no lab runs."""
     path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ibstack" / "lab"
     path.mkdir(parents=True, exist_ok=True)
     return path
@@ -35,7 +35,7 @@ def say(message: str) -> None:
 
 
 def digest(*inputs: object) -> str:
-    """A short key for a cache entry. A path stands for its content, a folder's for all its files."""
+    """A short key for a cache entry. A path stands for its content, a directory's for all its files."""
     total = hashlib.sha256()
     for item in inputs:
         if not isinstance(item, Path):

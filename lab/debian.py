@@ -44,36 +44,38 @@ class Debian:
     """One cache entry. Call its methods under `building()`."""
 
     def __init__(self) -> None:
-        self.folder = cache() / f"debian-{digest(SUITE, *PACKAGES, DPKG, INITRAMFS, BOOT_MODULES)}"
-        self.root = self.folder / "root"
-        self.debs = self.folder / "debs"
+        self.directory = cache() / f"debian-{digest(SUITE, *PACKAGES, DPKG, INITRAMFS, BOOT_MODULES)}"
+        self.root = self.directory / "root"
+        self.debs = self.directory / "debs"
 
     @property
     def kernels(self) -> list[str]:
         """The release that the VMs boot, then a newer one that the pool holds."""
-        return (self.folder / "kernels").read_text().split()
+        return (self.directory / "kernels").read_text().split()
 
     def _apt(self, program: str, *arguments: str) -> str:
         options = {
-            "Dir::Etc::SourceList": self.folder / "sources.list",
+            "Dir::Etc::SourceList": self.directory / "sources.list",
             "Dir::Etc::SourceParts": "-",
-            "Dir::State::Lists": self.folder / "lists",
+            "Dir::State::Lists": self.directory / "lists",
             "Dir::State::Status": self.root / "var/lib/dpkg/status" if self.root.exists() else os.devnull,
-            "Dir::State::Extended_States": self.folder / "extended_states",
-            "Dir::Cache": self.folder,
+            "Dir::State::Extended_States": self.directory / "extended_states",
+            "Dir::Cache": self.directory,
             "Dir::Cache::Archives": self.debs,
             "APT::Sandbox::User": "root",
             "Acquire::Retries": 3,
         }
         # A container image's hook would empty this machine's own package cache after each update.
-        write(self.folder / "apt.conf", "#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n")
+        write(
+            self.directory / "apt.conf", "#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n"
+        )
         settings = [f"-o{name}={value}" for name, value in options.items()]
-        return run(program, "-c", self.folder / "apt.conf", *settings, *arguments)
+        return run(program, "-c", self.directory / "apt.conf", *settings, *arguments)
 
     def _update(self) -> None:
-        for folder in (self.folder / "lists", self.debs):
-            (folder / "partial").mkdir(parents=True, exist_ok=True)
-        write(self.folder / "sources.list", "\n".join(mirrors()) + "\n")
+        for directory in (self.directory / "lists", self.debs):
+            (directory / "partial").mkdir(parents=True, exist_ok=True)
+        write(self.directory / "sources.list", "\n".join(mirrors()) + "\n")
         self._apt("apt-get", "update")
 
     def _choose_kernels(self) -> None:
@@ -83,7 +85,7 @@ class Debian:
         usable = [release for _number, release in releases if f"linux-headers-{release}" in names]
         if len(usable) < 2:
             raise LabError(f"The lab needs two {SUITE} kernels with headers, but the mirror has {usable}.")
-        write(self.folder / "kernels", "\n".join(usable[-2:]) + "\n")
+        write(self.directory / "kernels", "\n".join(usable[-2:]) + "\n")
 
     def build_root(self) -> None:
         if self.root.exists():
@@ -93,7 +95,7 @@ class Debian:
         say("building a Debian 12 root (once; about a minute)")
         self._update()
         self._choose_kernels()
-        early, partial = self.folder / "early", self.folder / "root.partial"
+        early, partial = self.directory / "early", self.directory / "root.partial"
         write(early / "etc/dpkg/dpkg.cfg.d/lab", DPKG)
         write(early / "etc/initramfs-tools/conf.d/lab", INITRAMFS)
         write(early / "usr/share/initramfs-tools/modules.d/lab", BOOT_MODULES)
@@ -107,7 +109,7 @@ class Debian:
 
     def download(self) -> None:
         """Fetch the wanted packages, both kernels, and whatever they need that the root lacks."""
-        listing = self.folder / "downloaded.txt"
+        listing = self.directory / "downloaded.txt"
         held = set(listing.read_text().split()) if listing.exists() else set()
         kernels = {f"linux-{part}-{release}" for release in self.kernels for part in ("image", "headers")}
         missing = (wanted_packages() | kernels) - held
@@ -122,14 +124,14 @@ class Debian:
         return max(self.debs.glob(f"{name}_*.deb"))
 
     def headers(self, release: str) -> Path:
-        """A kernel's build folder, unpacked from the pool so that this machine installs nothing."""
-        folder = self.folder / f"headers-{release}"
-        build = folder / "usr/src" / f"linux-headers-{release}"
-        if not (folder / "done").exists():
+        """A kernel's build directory, unpacked from the pool so that this machine installs nothing."""
+        directory = self.directory / f"headers-{release}"
+        build = directory / "usr/src" / f"linux-headers-{release}"
+        if not (directory / "done").exists():
             common = release.removesuffix("amd64") + "common"
             for name in (f"linux-headers-{release}", f"linux-headers-{common}", "linux-kbuild-6.1"):
-                run("dpkg-deb", "--extract", self.deb(name), folder)
+                run("dpkg-deb", "--extract", self.deb(name), directory)
             makefile = build / "Makefile"
-            makefile.write_text(makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
-            (folder / "done").touch()
+            makefile.write_text(makefile.read_text().replace("/usr/src/", f"{directory}/usr/src/"))
+            (directory / "done").touch()
         return build

@@ -33,19 +33,19 @@ class Image:
 
     def __init__(self) -> None:
         self.debian = Debian()
-        inputs = (self.debian.folder.name, kernel.DRIVER, kernel.KEPT, GUEST, MASKED, DISK_SIZE)
-        self.folder = cache() / f"image-{digest(*inputs)}"
-        self.disk = self.folder / "root.img"
-        self.pool = self.folder / "pool.img"
-        self.loader = self.folder / "grub.img"
-        self.linux = self.folder / "vmlinuz"
-        self.key = self.folder / "key"
+        inputs = (self.debian.directory.name, kernel.DRIVER, kernel.KEPT, GUEST, MASKED, DISK_SIZE)
+        self.directory = cache() / f"image-{digest(*inputs)}"
+        self.disk = self.directory / "root.img"
+        self.pool = self.directory / "pool.img"
+        self.loader = self.directory / "grub.img"
+        self.linux = self.directory / "vmlinuz"
+        self.key = self.directory / "key"
 
     def build(self) -> Image:
         with building():
             self.debian.build_root()
             self.debian.download()
-            self.folder.mkdir(exist_ok=True)
+            self.directory.mkdir(exist_ok=True)
             for release in self.debian.kernels:
                 if not self._kernel_package(release).exists():
                     kernel.build_package(self.debian, release, self._kernel_package(release))
@@ -56,12 +56,12 @@ class Image:
         return self
 
     def _kernel_package(self, release: str) -> Path:
-        return self.folder / self.debian.deb(f"linux-image-{release}").name
+        return self.directory / self.debian.deb(f"linux-image-{release}").name
 
     def _build_disk(self) -> None:
         say("building the VMs' disk")
         release = self.debian.kernels[0]
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+        with tempfile.TemporaryDirectory(dir=self.directory) as scratch:
             root = Path(scratch, "root")
             run("cp", "--archive", self.debian.root, root)
             shutil.copy(self._kernel_package(release), root / "kernel.deb")
@@ -78,12 +78,12 @@ class Image:
             _make_disk(root, self.disk, "-N", "200000")
 
     def _build_pool(self) -> None:
-        debs = {deb.name: deb for folder in (self.debian.debs, self.folder) for deb in folder.glob("*.deb")}
-        listing, wanted = self.folder / "pool.txt", "\n".join(sorted(debs))
+        debs = {deb.name: deb for directory in (self.debian.debs, self.directory) for deb in directory.glob("*.deb")}
+        listing, wanted = self.directory / "pool.txt", "\n".join(sorted(debs))
         if listing.exists() and listing.read_text() == wanted:
             return
         say(f"building a pool of {len(debs)} packages")
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+        with tempfile.TemporaryDirectory(dir=self.directory) as scratch:
             tree = Path(scratch, "pool")
             tree.mkdir()
             for name, deb in debs.items():
@@ -93,7 +93,7 @@ class Image:
         listing.write_text(wanted)
 
     def _prune(self) -> None:
-        self.folder.touch()
-        for folder in cache().glob("image-*"):
-            if folder.stat().st_mtime < time.time() - UNUSED_FOR:
-                shutil.rmtree(folder)
+        self.directory.touch()
+        for directory in cache().glob("image-*"):
+            if directory.stat().st_mtime < time.time() - UNUSED_FOR:
+                shutil.rmtree(directory)

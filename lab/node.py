@@ -20,12 +20,14 @@ FIRST_GUID = 0x0200000300001000
 
 
 class Node(Shell):
-    def __init__(self, index: int, rails: int, machine: Machine, network: Network, image: Image, folder: Path) -> None:
-        super().__init__(f"node{index + 1}", machine, image.key, folder)
+    def __init__(
+        self, index: int, rails: int, machine: Machine, network: Network, image: Image, directory: Path
+    ) -> None:
+        super().__init__(f"node{index + 1}", machine, image.key, directory)
         self.index, self.rails = index, rails
         self.number = 11 + index  # the last part of each of its addresses
         self.address = f"192.0.2.{self.number}"
-        self._network, self._image, self._folder = network, image, folder
+        self._network, self._image, self._directory = network, image, directory
 
     def guid(self, rail: int = 0) -> str:
         """The GUID of a rail's port, as ib_facts writes it."""
@@ -80,16 +82,16 @@ class Node(Shell):
 
     def boot_securely(self, key: Path, certificate: Path) -> None:
         """Enrol a key (PEM; its certificate in DER), sign the adapter's driver with it, and boot under Secure Boot."""
-        folder, debian = self._folder / f"{self.name}-uefi", self._image.debian
-        folder.mkdir()
+        directory, debian = self._directory / f"{self.name}-uefi", self._image.debian
+        directory.mkdir()
         release, path = self.run("uname -r; modinfo -n softhca").stdout.split()
-        driver = folder / "softhca.ko"
+        driver = directory / "softhca.ko"
         driver.write_bytes(base64.b64decode(self.run(f"base64 {path}").stdout))
         run(debian.headers(release) / "scripts/sign-file", "sha256", key, certificate, driver)
         self.put(driver, path)
         self.run("sync")
         self.disconnect()
-        self.machine.restart(secure_boot.firmware(debian, folder, [certificate]))
+        self.machine.restart(secure_boot.firmware(debian, directory, [certificate]))
         self.wait_for_boot()
 
     def reset(self, wait: bool = True) -> None:
@@ -103,7 +105,7 @@ class Node(Shell):
             self.wait_for_boot()
 
     def _device(self, rail: int) -> str:
-        """The adapter's folder in sysfs, as shell text that holds if the adapter is renamed."""
+        """The adapter's directory in sysfs, as shell text that holds if the adapter is renamed."""
         if not 0 <= rail < self.rails:
             raise LabError(f"{self.name} has no rail {rail}. Rails count from 0, and this lab has {self.rails}.")
         return f"/sys/devices/platform/softhca.{rail}/infiniband/*"

@@ -21,14 +21,14 @@ LOADERS = {
 MENU = "search --file --set=root /boot/grub/grub.cfg\nconfigfile /boot/grub/grub.cfg\n"
 
 
-def firmware(debian: Debian, folder: Path, certificates: Iterable[Path]) -> list[str]:
+def firmware(debian: Debian, directory: Path, certificates: Iterable[Path]) -> list[str]:
     """QEMU's options. The certificates are DER files."""
-    partition, variables = folder / "esp", folder / "variables.fd"
+    partition, variables = directory / "esp", directory / "variables.fd"
     write(partition / "EFI/debian/grub.cfg", MENU)
     (partition / "EFI/BOOT").mkdir()
     for name, (package, path) in LOADERS.items():
-        run("dpkg-deb", "--extract", debian.deb(package), folder / package)
-        shutil.copy(folder / package / path, partition / "EFI/BOOT" / name)
+        run("dpkg-deb", "--extract", debian.deb(package), directory / package)
+        shutil.copy(directory / package / path, partition / "EFI/BOOT" / name)
     keys = [word for path in certificates for word in ("--add-mok", str(uuid.uuid4()), str(path))]
     run(sys.executable, "-m", "virt.firmware.vars", "-i", OVMF / "OVMF_VARS_4M.ms.fd", "-o", variables, *keys)
     return [

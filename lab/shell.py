@@ -23,15 +23,15 @@ class Result:
 
 
 class Shell:
-    def __init__(self, name: str, machine: Machine, key: Path, folder: Path) -> None:
+    def __init__(self, name: str, machine: Machine, key: Path, directory: Path) -> None:
         self.name, self.machine = name, machine
         settings = {
             "IdentityFile": f'"{key}"', "IdentitiesOnly": "yes", "BatchMode": "yes", "LogLevel": "ERROR",
             "StrictHostKeyChecking": "no", "UserKnownHostsFile": "/dev/null", "KexAlgorithms": "curve25519-sha256",
-            "ControlMaster": "auto", "ControlPath": f"{folder}/%r-%p", "ControlPersist": "600",
+            "ControlMaster": "auto", "ControlPath": f"{directory}/%r-%p", "ControlPersist": "600",
             "ConnectTimeout": "20", "ServerAliveInterval": "10", "ServerAliveCountMax": "6",
         }  # fmt: skip
-        self.ssh_config = folder / f"{name}.ssh"
+        self.ssh_config = directory / f"{name}.ssh"
         self.ssh_config.write_text("".join(f"{option} {value}\n" for option, value in settings.items()))
         self.ssh = ["ssh", "-F", str(self.ssh_config), "-p", str(machine.ssh_port), "root@127.0.0.1"]
 
@@ -73,7 +73,7 @@ class Shell:
         self.run(f"install -D --mode {mode:o} /dev/stdin {shlex.quote(path)}", stdin=content)
 
     def put(self, local: Path | str, remote: str) -> None:
-        """Copy a file, or what a folder holds."""
+        """Copy a file, or what a directory holds."""
         source, target = Path(local), shlex.quote(remote)
         if source.is_dir():
             archive = subprocess.run(["tar", "-c", "-C", source, "."], capture_output=True, check=True).stdout

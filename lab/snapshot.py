@@ -21,15 +21,15 @@ class Snapshot:
         self.accel = qemu.accelerator(image)
         processor = qemu.this_boot() if self.accel == "kvm" else ""  # The cache may move to another machine.
         key = digest(run(qemu.QEMU, "--version"), qemu.HARDWARE, qemu.CPU[self.accel], processor)
-        self.folder = image.folder / f"{self.accel}-{key}"
-        self.disk, self.memory = self.folder / "booted.qcow2", self.folder / "memory"
+        self.directory = image.directory / f"{self.accel}-{key}"
+        self.disk, self.memory = self.directory / "booted.qcow2", self.directory / "memory"
 
     def build(self) -> Snapshot:
         with building():
             if not self.memory.exists():
-                for stale in self.image.folder.glob(f"{self.accel}-*"):
+                for stale in self.image.directory.glob(f"{self.accel}-*"):
                     shutil.rmtree(stale)
-                self.folder.mkdir()
+                self.directory.mkdir()
                 self._boot_and_save()
         return self
 

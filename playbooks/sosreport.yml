@@ -4,7 +4,7 @@
   hosts: localhost
   gather_facts: false
   tasks:
-    - name: Run the node rules on the folder
+    - name: Run the node rules on the directory
       ansible.builtin.import_role:
         name: ibstack.infiniband.ib_health
         tasks_from: sosreport

@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared_data():
     """Captures from real hosts and fabrics. They are other people's, so they lie beside the project and not in it."""
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
+    directory = ROOT.parent / "shared" / "data"
+    if not directory.is_dir():
         pytest.skip("the public captures are not in ../shared/data")
-    return folder
+    return directory

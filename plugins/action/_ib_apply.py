@@ -11,26 +11,29 @@ from ..plugin_utils._core.steps import Step
 
 
 class ActionModule(CycleAction):
-    _VALID_ARGS = frozenset(("role",))
+    _VALID_ARGS = frozenset(("role", "only_packages"))
 
     def act(self) -> Reply:
         self.role = str(self._task.args["role"])
         self.diffs: list[object] = []
-        steps = self.cycle.steps(self.host, self.role)
-        if not any(step.packages or step.file or step.commands for step in steps):
-            return {"skipped": True}
-        if installs := [step for step in steps if step.packages]:
+        installs = [step for step in self.cycle.steps(self.host, self.role) if step.packages]
+        if first := [step.file for step in installs if step.file]:
+            self._carry_out([], "_ib_apply", {"role": self.role, "files": first})
+        if installs:
             self._carry_out(installs, "_ib_packages", {"name": [name for step in installs for name in step.packages]})
-            if not self.cycle.check_mode:
+        if not self._task.args.get("only_packages"):
+            if installs and not self.cycle.check_mode:
                 # A package may have brought a unit, a module or a file.
                 self.observe(self.with_later(self.role), reuse=False)
                 self.plan(self.with_later(self.role), "refresh")
-                steps = self.cycle.steps(self.host, self.role)
-        if rest := [step for step in steps if step.file or step.commands]:
-            files = [step.file for step in rest if step.file]
-            commands = [command for step in rest for command in step.commands]
-            self._carry_out(rest, "_ib_apply", {"role": self.role, "files": files, "commands": commands})
-        return {"diff": self.diffs}
+            self._rest([step for step in self.cycle.steps(self.host, self.role) if not step.packages])
+        return {"diff": self.diffs} if self.diffs or self.result["changed"] else {"skipped": True}
+
+    def _rest(self, steps: list[Step]) -> None:
+        ours = [step for step in steps if step.file or step.commands]
+        files, commands = [step.file for step in ours if step.file], [one for step in ours for one in step.commands]
+        if ours:
+            self._carry_out(ours, "_ib_apply", {"role": self.role, "files": files, "commands": commands})
 
     def _carry_out(self, steps: list[Step], module: str, arguments: Mapping[str, object]) -> None:
         result = self.module(module, arguments)

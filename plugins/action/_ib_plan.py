@@ -33,7 +33,10 @@ class ActionModule(CycleAction):
             return {"skipped": True}
         if stage != "apply":
             selected = self.with_later(selected[0])
-        if self._task.args.get("observe"):
+        if values.boolean(self._task.args.get("observe", False)):
             self.observe(selected, reuse=stage == "apply" or self.cycle.check_mode)
         self.plan(selected, cast(Stage, stage))
+        # Under site.yml the next host of this very task would look again for it. There, verifying tells of the change.
+        if stage == "apply" and "__ib_site" not in self.variables:
+            self.cycle.announce(self.host, selected)
         return json.loads(json.dumps(self.store.load(PLANS, self.host))) if self._task.register else {}

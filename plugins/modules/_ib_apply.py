@@ -9,6 +9,7 @@ description:
   - The files change all or not at all. The commands follow, up to the first that fails.
 options:
   role: {description: The role., type: str, required: true}
+  only_packages: {description: Leave the rest to the role's own tasks., type: bool, default: false}
   files: {description: Its action fills this in from the plan., type: list, elements: dict, default: []}
   commands: {description: Its action fills this in from the plan., type: list, elements: dict, default: []}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
@@ -40,6 +41,7 @@ def act(module: AnsibleModule) -> Reply:
 def main() -> None:
     items = {"type": "list", "elements": "dict", "default": []}
     options = {"role": {"type": "str", "required": True}, "files": items, "commands": items}
+    options["only_packages"] = {"type": "bool", "default": False}
     answer(Module(options, supports_check_mode=True), act)
 
 

@@ -13,7 +13,7 @@ author: The ibstack maintainers (@ibstack)
 options:
   root:
     description:
-      - A folder that holds C(sys/) and perhaps C(proc/), C(etc/) and C(dev/), such as an unpacked sosreport.
+      - A directory that holds C(sys/) and perhaps C(proc/), C(etc/) and C(dev/), such as an unpacked sosreport.
       - With another root than C(/), nothing of the machine that runs the module is reported.
     type: path
     default: /
@@ -90,7 +90,7 @@ def act(module: AnsibleModule) -> Reply:
     host = Host(root or "/")
     if not root or not (host.live or host.isdir("/sys") or host.isdir("/sos_commands")):
         raise Failure(
-            f"root is {root!r}, which is no folder that holds sys/. Unpack the archive and give the folder that "
+            f"root is {root!r}, which is no directory that holds sys/. Unpack the archive and give the directory that "
             "sys/ is in."
         )
     return {"ansible_facts": {"infiniband": sosreport.read(host)}}

@@ -52,7 +52,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Prepare the way back
+- name: Prepare the rollback
   ibstack.infiniband.ib_guard:
     state: armed
     restore: [/var/lib/ibstack/ofed/restore]

@@ -21,6 +21,7 @@ def test_site_takes_bare_hosts_to_a_fabric_that_survives_a_reboot(lab):
     for promise in ("rdma-core", "opensm", "10.254.0.11/24", "10.254.0.12/24"):
         assert promise in preview.output
     assert fingerprints(lab) == fresh
+    assert "node1 ib0 address none -> 10.254.0.11/24" in preview.output.partition("Would change:")[2]
 
     first = lab.play("site.yml", INVENTORY)
     ports = [node.port() for node in lab]
@@ -31,7 +32,12 @@ def test_site_takes_bare_hosts_to_a_fabric_that_survives_a_reboot(lab):
     assert "WARNING" not in first.output
     ping_at_full_mtu(lab)
 
-    assert lab.play("site.yml", INVENTORY).changed == {"node1": 0, "node2": 0}
+    second = lab.play("site.yml", INVENTORY)
+    assert second.changed == {"node1": 0, "node2": 0}
+    assert "node2 ib0 address none -> 10.254.0.12/24" in first.output.partition("Changed:")[2]
+    assert "Changed: nothing" in second.output
+    tasks = [run.output.count("TASK [") for run in (first, preview, second)]
+    assert all(count <= most for count, most in zip(tasks, (30, 15, 6), strict=True)), tasks
 
     lab.reboot()
     wait_for_fabric(lab)

@@ -118,7 +118,7 @@ def test_a_lab_listens_on_loopback_and_leaves_nothing_behind(stop):
         command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
     ) as process:
         try:
-            folder = Path(process.stdout.readline().split()[3]).parent
+            directory = Path(process.stdout.readline().split()[3]).parent
             (vm,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
             sockets = subprocess.run(["ss", "-Hlntup"], capture_output=True, text=True, check=True).stdout.splitlines()
             ours = [line.split()[4] for line in sockets if f"pid={vm}," in line or f"pid={process.pid}," in line]
@@ -127,4 +127,4 @@ def test_a_lab_listens_on_loopback_and_leaves_nothing_behind(stop):
             process.send_signal(stop)
         assert process.wait(60) == 130
     assert not Path(f"/proc/{vm}").exists()
-    assert not folder.exists()
+    assert not directory.exists()

@@ -35,7 +35,7 @@ def lab(machines):
 
 
 def start_afresh(lab, partitions="Default=0x7fff,ipoib : ALL=full;"):
-    def mend(node):
+    def fix(node):
         node.run(f"systemctl stop 'fault-*' && rm -rf {PLANTED} && kill -9 $(pidof opensm)", check=False)
         node.run("modprobe --remove ib_ipoib && modprobe --all softhca ib_umad ib_ipoib")
         node.pull_cable()
@@ -43,7 +43,7 @@ def start_afresh(lab, partitions="Default=0x7fff,ipoib : ALL=full;"):
         node.set_rate()
         node.run(f"ip address add 10.254.0.{node.number}/16 dev ib0 && ip link set ib0 up")
 
-    lab.each(mend)
+    lab.each(fix)
     lab["node1"].write("/etc/opensm/partitions.conf", partitions + "\n")
     lab["node1"].run("systemd-run opensm")
     lab.each(lambda node: (node.wait_for_port(), node.wait_until("sminfo | grep MASTER")))

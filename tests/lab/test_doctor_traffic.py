@@ -7,13 +7,13 @@ import pytest
 BLOCK_ROCE = "echo 'table ip t { chain c { type filter hook input priority 0; udp dport 4791 drop; }; }' | nft -f -"
 
 
-def doctor(lab, folder, *arguments, **options):
-    variables = {"ib_fabric_report_dir": str(folder), "ib_fabric_traffic": True, "ib_health_interval": 0}
+def doctor(lab, directory, *arguments, **options):
+    variables = {"ib_fabric_report_dir": str(directory), "ib_fabric_traffic": True, "ib_health_interval": 0}
     variables.update({f"ib_fabric_{key}": value for key, value in options.items()})
     done = lab.play("playbooks/doctor.yml", None, *arguments, extra_vars=variables, check=False)
     print(done.output)
-    report = json.loads((folder / "report.json").read_text())
-    (folder / "report.json").unlink()
+    report = json.loads((directory / "report.json").read_text())
+    (directory / "report.json").unlink()
     print(json.dumps(report["traffic"]))
     assert bool(done.rc) == bool(report["counts"]["error"])
     assert not any(done.changed.values())

@@ -2,8 +2,6 @@
 
 import pytest
 
-pytestmark = pytest.mark.long
-
 PLAY = [{"hosts": "all", "gather_facts": False, "roles": ["ibstack.infiniband.opensm"]}]
 SECRET = "0x1badc0ffee15600d"
 # A standby takes over after 3 polls of 2 s, not 4 of 10 s.
@@ -77,6 +75,7 @@ def test_partitions_reload_restart_and_failover(lab):
     assert "0x8010" in keys(two)
 
 
+@pytest.mark.long
 def test_a_manager_that_could_not_open_its_port_tries_again(lab):
     one = lab["node1"]
     load_drivers(lab)
@@ -88,6 +87,7 @@ def test_a_manager_that_could_not_open_its_port_tries_again(lab):
     one.wait_until("sminfo | grep SMINFO_MASTER", 40)
 
 
+@pytest.mark.long
 def test_no_manager_then_an_unknown_one_is_left_alone(lab):
     one, two = lab["node1"], lab["node2"]
     lab.bring_up()
@@ -116,6 +116,7 @@ def test_no_manager_then_an_unknown_one_is_left_alone(lab):
     assert "Add one or two hosts to the group ib_subnet_managers" in said(lonely)
 
 
+@pytest.mark.long
 def test_two_subnets_a_failed_restart_and_a_move(start_lab):
     lab = start_lab(rails=2)
     one, two = lab["node1"], lab["node2"]

@@ -29,8 +29,10 @@ def prebuilt():
     """Media with modules for the lab's first kernel, built on this machine to spare the VM a compiler."""
     image = Image().build()
     kernel = image.debian.kernels[0]
-    package = image.folder / image.debian.deb(f"linux-image-{kernel}").name
-    root = cache.folder("lab-kernel", [str(package)], lambda into: cache.call("dpkg-deb", "--extract", package, into))
+    package = image.directory / image.debian.deb(f"linux-image-{kernel}").name
+    root = cache.directory(
+        "lab-kernel", [str(package)], lambda into: cache.call("dpkg-deb", "--extract", package, into)
+    )
     return media.mlnx_ofed("debian12", VERSION, (kernel, image.debian.headers(kernel), root)).tgz
 
 
@@ -150,8 +152,8 @@ def test_a_held_stack_comes_up_with_the_reboot_and_the_guard_stands_down(prebuil
     assert lab.play(ROLE, wanted, extra_vars={"ib_reboot": True}).changed == {"node1": 0}
 
 
-def signing_key(folder, name, subject, *issuer):
-    key, certificate = folder / f"{name}.key", folder / f"{name}.der"
+def signing_key(directory, name, subject, *issuer):
+    key, certificate = directory / f"{name}.key", directory / f"{name}.der"
     request = ["req", "-new", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={subject}", "-outform", "DER"]
     signer = ["-CAkey", issuer[0], "-CA", issuer[1]] if issuer else []
     cache.call("openssl", *request, *signer, "-keyout", key, "-out", certificate)

@@ -17,7 +17,7 @@ EXPORTS = {
     "mlx5_core": ["mlx5_cmd_exec"],
     "mlx4_core": ["mlx4_register_interface"],
 }
-# name: (folder, the modules whose symbols it uses)
+# name: (directory, the modules whose symbols it uses)
 LAYOUT = {
     "ib_core": ("drivers/infiniband/core", []),
     "ib_uverbs": ("drivers/infiniband/core", ["ib_core"]),
@@ -54,19 +54,19 @@ def stack(kernel, abi, compat=None, mlx4=True, **info):
     """{relative path: bytes} of a whole stack. `compat` names the vendor's shim, on which all its modules depend."""
     shim = [compat] if compat else []
     found = {f"compat/{name}.ko": consumer(name, kernel, abi, [], **info) for name in shim}
-    for name, (folder, uses) in LAYOUT.items():
+    for name, (directory, uses) in LAYOUT.items():
         if mlx4 or not name.startswith("mlx4"):
-            found[f"{folder}/{name}.ko"] = consumer(name, kernel, abi, uses + shim, **info)
+            found[f"{directory}/{name}.ko"] = consumer(name, kernel, abi, uses + shim, **info)
         elif name == "mlx4_ib":
             dummy = consumer(name, kernel, abi, shim, description="mlx4_ib dummy kernel module")
-            found[f"{folder}/{name}.ko"] = dummy
+            found[f"{directory}/{name}.ko"] = dummy
     return found
 
 
 def inbox(kernel):
     """{absolute path: bytes} of the distribution's own modules."""
     found = stack(kernel, "inbox", intree="Y")
-    found.update({f"{folder}/{name}.ko": consumer(name, kernel, "inbox") for name, folder in STORAGE.items()})
+    found.update({f"{directory}/{name}.ko": consumer(name, kernel, "inbox") for name, directory in STORAGE.items()})
     return {f"/lib/modules/{kernel}/kernel/{path}": data for path, data in found.items()}
 
 

@@ -62,16 +62,16 @@ def modules(kernel, sources, version, root="/"):
     found = codeless(kernel, version)
     if not Path(sources, "scripts/mod/modpost").exists():
         return found
-    with tempfile.TemporaryDirectory() as folder:
-        write_tree(folder, {"Kbuild": "obj-m := mlx_compat.o\n", "mlx_compat.c": SHIM % version})
-        print(call("make", "-C", sources, f"M={folder}", "modules"))
-        found["compat/mlx_compat.ko"] = Path(folder, "mlx_compat.ko").read_bytes()
+    with tempfile.TemporaryDirectory() as directory:
+        write_tree(directory, {"Kbuild": "obj-m := mlx_compat.o\n", "mlx_compat.c": SHIM % version})
+        print(call("make", "-C", sources, f"M={directory}", "modules"))
+        found["compat/mlx_compat.ko"] = Path(directory, "mlx_compat.ko").read_bytes()
         for path in found:
             for original in Path(root, f"lib/modules/{kernel}/kernel").glob(f"{path}*"):
                 if "mlx4" not in path or has_mlx4(version):
-                    found[path] = _relinked(original, Path(folder), version)
+                    found[path] = _relinked(original, Path(directory), version)
         if os.environ.get("WITH_MOD_SIGN") == "1":
-            found = {path: _signed(data, Path(folder), sources) for path, data in found.items()}
+            found = {path: _signed(data, Path(directory), sources) for path, data in found.items()}
     return found
 
 

@@ -4,7 +4,7 @@
 Like LNet, it takes its networks from the module options only under `configure --all`, and fails on an interface
 that has no carrier or no IPv4 address. Unlike LNet, it carries no traffic.
 
-python -m tests.standins.lustre el9  prints the folder of a dnf repository that holds lustre-client.
+python -m tests.standins.lustre el9  prints the directory of a dnf repository that holds lustre-client.
 """
 
 import sys
@@ -73,7 +73,7 @@ TOOLS = {
 
 
 def repository(name, abi="inbox"):
-    """The folder of a repository with lustre-client, built against the stack with this ABI."""
+    """The directory of a repository with lustre-client, built against the stack with this ABI."""
     kernel = platform(name).kernel
     driver = {f"/lib/modules/{kernel}/extra/lustre-client/net/ko2iblnd.ko": drivers.consumer("ko2iblnd", kernel, abi)}
     client = packages.Package("lustre-client", "2.15.5-1", TOOLS | driver, post=f"depmod -a {kernel}")
@@ -82,7 +82,7 @@ def repository(name, abi="inbox"):
         packages.rpm(client, into)
         packages.index("rpm", into)
 
-    return cache.folder("lustre", [Path(__file__).read_text(), *driver.values()], build)
+    return cache.directory("lustre", [Path(__file__).read_text(), *driver.values()], build)
 
 
 if __name__ == "__main__":

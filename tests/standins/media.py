@@ -34,27 +34,27 @@ DROP_MODULES = (
 
 def _cached(name, build, *more):
     inputs = [*more, *sorted(HERE.glob("*.py")), *sorted(HERE.glob("files/*")), signing.key() / "public.asc"]
-    return cache.folder(name, inputs, build)
+    return cache.directory(name, inputs, build)
 
 
-def _repository(kind, contents, folder, pool="."):
-    paths = [shutil.copy(path, _made(folder / pool)) for path in map(partial(cached_package, kind), contents)]
+def _repository(kind, contents, directory, pool="."):
+    paths = [shutil.copy(path, _made(directory / pool)) for path in map(partial(cached_package, kind), contents)]
     with signing.signer() as signer:
         if kind == "rpm":
             signer.rpms(paths)
-        packages.index(kind, folder)
-        signer.repository(kind, folder)
+        packages.index(kind, directory)
+        signer.repository(kind, directory)
 
 
-def _made(folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def _made(directory):
+    directory.mkdir(parents=True, exist_ok=True)
+    return directory
 
 
 def cached_package(kind, package):
     """Platforms and releases share most packages, and each takes an rpmbuild."""
-    folder = cache.folder(f"{kind}-{package.name}", [package], partial(packages.build, kind, [package]))
-    return next(folder.iterdir())
+    directory = cache.directory(f"{kind}-{package.name}", [package], partial(packages.build, kind, [package]))
+    return next(directory.iterdir())
 
 
 def _split(kind, pool):
@@ -105,7 +105,7 @@ def mlnx_ofed(system, version="5.8-5.1.1.2", real_kernel=None):
     repository = home / name / pool / ("UPSTREAM_LIBS" if split else "")
     tgz, iso = home / f"{name}.tgz", home / f"{name}.iso"
     return SimpleNamespace(
-        version=version, folder=home / name, tgz=tgz, iso=iso, repository=repository, key=home / name / KEY
+        version=version, directory=home / name, tgz=tgz, iso=iso, repository=repository, key=home / name / KEY
     )
 
 
@@ -155,22 +155,22 @@ def ofed(system, version="4.8-2"):
         call("tar", "czf", f"{name}.tgz", name, cwd=into)
 
     home = _cached(name, build)
-    return SimpleNamespace(version=version, folder=home / name, tgz=home / f"{name}.tgz")
+    return SimpleNamespace(version=version, directory=home / name, tgz=home / f"{name}.tgz")
 
 
 def mpss(system, version="3.8.6"):
     name = f"mpss-{version}"
 
     def build(into):
-        for folder, contents in intel.layout(version, platform(system).kernel).items():
+        for directory, contents in intel.layout(version, platform(system).kernel).items():
             for package in contents:
-                shutil.copy(cached_package("rpm", package), _made(into / name / folder))
+                shutil.copy(cached_package("rpm", package), _made(into / name / directory))
         for source in intel.DEVEL:
             intel.source_rpm(source, version, into / name / "src")
         call("tar", "cf", f"{name}-linux.tar", name, cwd=into)
 
     home = _cached(f"{name}-{platform(system).name}", build)
-    return SimpleNamespace(version=version, folder=home / name, tar=home / f"{name}-linux.tar")
+    return SimpleNamespace(version=version, directory=home / name, tar=home / f"{name}-linux.tar")
 
 
 def other_key():

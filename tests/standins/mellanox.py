@@ -179,7 +179,7 @@ class Release:
     def modules(self, kernel, sources=None, kmp=False, root="/"):
         """The same keys and "devel", for one kernel. With `sources` they are built on this host."""
         suse, deb = self.system.family == "suse", self.kind == "deb"
-        folder = f"/lib/modules/{kernel}/{'updates' if suse or deb else 'extra'}"
+        directory = f"/lib/modules/{kernel}/{'updates' if suse or deb else 'extra'}"
         tag = kernel.replace("_", "-") if deb else kernel.replace("-", "_")
         version = f"{self.driver}.{self.system.label.replace('.', 'u')}" if kmp else f"{self.driver}.kver.{tag}"
         depmod = f"depmod -a {kernel} 2>/dev/null || :"
@@ -189,7 +189,7 @@ class Release:
                 title = f"{name}-kmp-default" if suse else f"kmod-{name}"
             else:
                 title = f"{name}-modules" if deb or "kernel" in name else name
-            files = {f"{folder}/{name}/{path}": data for path, data in files.items()}
+            files = {f"{directory}/{name}/{path}": data for path, data in files.items()}
             return self.package(title, version, files, needs, post=f"{depmod}\n{after}", postun=depmod)
 
         built = (

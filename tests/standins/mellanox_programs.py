@@ -77,19 +77,21 @@ def _dependencies(release, flags, use_dkms):
 
 def _rebuild_and_install(release, media, flags, argv):
     kernel, sources = runtime.kernel_and_sources(flags)
-    folder = Path(flags.get("--tmpdir", "/tmp"), f"{PRODUCT}-{release.version}-{kernel}")
+    directory = Path(flags.get("--tmpdir", "/tmp"), f"{PRODUCT}-{release.version}-{kernel}")
     name = f"{PRODUCT}-{release.version}-{runtime.host_label()}-ext"
-    command = [media / "mlnx_add_kernel_support.sh", "-m", media, "-k", kernel, "-s", sources, "-t", folder]
+    command = [media / "mlnx_add_kernel_support.sh", "-m", media, "-k", kernel, "-s", sources, "-t", directory]
     code = subprocess.call([*command, "--name", name, "--yes", *["--skip-repo"] * ("--skip-repo" in flags)])
     if code not in (0, 30):
         stop(1, f"Failed to build {PRODUCT} for {kernel}")
     if "--add-kernel-support-build-only" in flags:
-        stop(0, f"New image ready at: {folder}/{name}.tgz" if code == 0 else f"Kernel {kernel} is already supported.")
+        stop(
+            0, f"New image ready at: {directory}/{name}.tgz" if code == 0 else f"Kernel {kernel} is already supported."
+        )
     if code == 0:
         runtime.remove(release.kind, OLD, "--force" in flags, PRODUCT)
-        packages.call("tar", "xzf", f"{name}.tgz", cwd=folder)
+        packages.call("tar", "xzf", f"{name}.tgz", cwd=directory)
         rest = [word for word in argv if "add-kernel-support" not in word]
-        if subprocess.call([folder / name / "mlnxofedinstall", "--force", "--without-dkms", *rest]):
+        if subprocess.call([directory / name / "mlnxofedinstall", "--force", "--without-dkms", *rest]):
             stop(1, f"Failed to install {name} for {kernel}")
         sys.exit(0)
 
@@ -182,10 +184,10 @@ def add_kernel_support(system, version, argv):
     if not any(media.glob("src/*_SRC*tgz")) and "--ofed-sources" not in flags:
         stop(1, "ERROR: OFED tgz package not found under src directory")
     _check_build_tools(release)
-    folder = Path(flags.get("--tmpdir", os.environ.get("TMP", "/tmp")))
+    directory = Path(flags.get("--tmpdir", os.environ.get("TMP", "/tmp")))
     name = flags.get("--name") or f"{PRODUCT}-{version}-{runtime.host_label()}-x86_64-ext"
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+    directory.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=directory) as scratch:
         copy = Path(shutil.copytree(media, Path(scratch, name), symlinks=True))
         for replaced in [*copy.glob("RPMS/**/*km[op]*.rpm"), *copy.glob("RPMS/**/mlnx-ofa_kernel-devel*.rpm")]:
             replaced.unlink()
@@ -197,10 +199,10 @@ def add_kernel_support(system, version, argv):
             (copy / "distro").write_text("skip-distro-check\n")
         if "--skip-repo" not in flags:
             packages.index(release.kind, pool)
-        with tarfile.open(folder / f"{name}.tgz", "w:gz") as archive:
+        with tarfile.open(directory / f"{name}.tgz", "w:gz") as archive:
             archive.add(copy, name)
     runtime.hook("mlnx_add_kernel_support.sh.end", version)
-    print(f"Created {folder}/{name}.tgz")
+    print(f"Created {directory}/{name}.tgz")
     return 0
 
 

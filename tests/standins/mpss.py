@@ -116,18 +116,18 @@ def rebuild(name, version, argv):
         Path(lists, f"{number}.list").write_text("\n".join(package.files) + "\n")
 
 
-def source_rpm(name, version, folder):
+def source_rpm(name, version, directory):
     with tempfile.TemporaryDirectory() as scratch:
         spec = SOURCE_SPEC.format(name=name, version=version, devel=DEVEL[name])
         builder = runtime.executable("mpss", "rebuild", name, version)
         packages.write_tree(scratch, {f"{name}.spec": spec, "SOURCES/build": builder})
         defines = [f"--define=_topdir {scratch}", f"--define=_dbpath {scratch}/db"]
         packages.call("rpmbuild", "-bs", "--nodeps", *defines, f"{scratch}/{name}.spec")
-        shutil.copytree(f"{scratch}/SRPMS", folder, dirs_exist_ok=True)
+        shutil.copytree(f"{scratch}/SRPMS", directory, dirs_exist_ok=True)
 
 
 def layout(version, kernel):
-    """{folder of the tarball: packages}"""
+    """{directory of the tarball: packages}"""
     own = f"{version}-1.glibc2.12"
     dapl = "2.1.9-1"
     verbs = "libibverbs.so.1()(64bit)"

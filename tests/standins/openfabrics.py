@@ -72,9 +72,9 @@ def install_pl(version, argv):
     kernel, _sources = runtime.kernel_and_sources(flags)
     if numbers(version) < (3,) and numbers(kernel) >= (3, 10):
         stop(1, "error: 'struct rpc_xprt' has no member named 'shutdown'\nFailed to build ofa_kernel RPM")
-    folder = runtime.here() / "RPMS" / runtime.output("rpm", "-qf", "/usr/lib/os-release").strip() / "x86_64"
+    directory = runtime.here() / "RPMS" / runtime.output("rpm", "-qf", "/usr/lib/os-release").strip() / "x86_64"
     wanted = [item for item in catalogue(version, kernel, "--basic" in flags) if f"--without-{item.name}" not in flags]
-    paths = [folder / f"{item.name}-{item.version}.x86_64.rpm" for item in wanted]
+    paths = [directory / f"{item.name}-{item.version}.x86_64.rpm" for item in wanted]
     lacking = [item for item, path in zip(wanted, paths, strict=True) if not path.exists()]
     missing = sorted({"gcc", "make", "rpm-build"} - runtime.installed("rpm"))
     if lacking and missing and "--without-depcheck" not in flags:
@@ -83,7 +83,7 @@ def install_pl(version, argv):
     runtime.hook("install.pl.removed", version)
     if lacking:
         runtime.begin("install.pl-build", version, [kernel])
-        packages.build("rpm", lacking, folder)
+        packages.build("rpm", lacking, directory)
     runtime.install("rpm", paths)
     runtime.hook("install.pl.end", version)
     print("Installation finished successfully.")

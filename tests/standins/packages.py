@@ -57,7 +57,7 @@ def write_tree(root, files):
 
 
 def read_tree(root, prefix):
-    """The files of a folder, as a package's `files` under another path."""
+    """The files of a directory, as a package's `files` under another path."""
     return {
         f"{prefix}/{path.relative_to(root)}": path.read_bytes() for path in sorted(root.rglob("*")) if path.is_file()
     }
@@ -80,8 +80,8 @@ def spec_head(package):
     return "\n".join(lines) + "\n"
 
 
-def rpm(package, folder):
-    """Build the RPM into the folder and return its path."""
+def rpm(package, directory):
+    """Build the RPM into the directory and return its path."""
     with tempfile.TemporaryDirectory() as scratch:
         write_tree(f"{scratch}/tree", package.files)
         spec = spec_head(package) + f"%description\n{SUMMARY}\n"
@@ -99,12 +99,12 @@ def rpm(package, folder):
             "rpmbuild", "-bb", "--nodeps", "--noclean", f"--target={package.arch}", *defines, f"{scratch}/package.spec"
         )
         (built,) = Path(scratch, "RPMS").rglob("*.rpm")
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        return Path(shutil.move(built, Path(folder, built.name)))
+        Path(directory).mkdir(parents=True, exist_ok=True)
+        return Path(shutil.move(built, Path(directory, built.name)))
 
 
-def deb(package, folder):
-    """Build the deb into the folder and return its path."""
+def deb(package, directory):
+    """Build the deb into the directory and return its path."""
     arch = {"x86_64": "amd64", "noarch": "all", "aarch64": "arm64"}[package.arch]
     control = {"Package": package.name, "Version": package.version, "Architecture": arch}
     relations = {
@@ -124,31 +124,31 @@ def deb(package, folder):
             files[f"DEBIAN/{name}"] = f"#!/bin/sh\nset -e\n{script}\n"
     if any(map(_is_config, package.files)):
         files["DEBIAN/conffiles"] = "".join(f"{path}\n" for path in package.files if _is_config(path))
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    built = Path(folder, f"{package.name}_{package.version}_{arch}.deb")
+    Path(directory).mkdir(parents=True, exist_ok=True)
+    built = Path(directory, f"{package.name}_{package.version}_{arch}.deb")
     with tempfile.TemporaryDirectory() as scratch:
         write_tree(f"{scratch}/tree", files)
         call("dpkg-deb", "--root-owner-group", "-Zgzip", "-z1", "--build", f"{scratch}/tree", built)
     return built
 
 
-def build(kind, packages, folder):
+def build(kind, packages, directory):
     """`kind` is "rpm" or "deb"."""
-    return [{"rpm": rpm, "deb": deb}[kind](package, folder) for package in packages]
+    return [{"rpm": rpm, "deb": deb}[kind](package, directory) for package in packages]
 
 
-def index(kind, folder):
-    """Make the folder a repository: repodata/ for rpm, a flat one for apt."""
-    folder = Path(folder)
+def index(kind, directory):
+    """Make the directory a repository: repodata/ for rpm, a flat one for apt."""
+    directory = Path(directory)
     if kind == "rpm":
-        call("createrepo_c", "--quiet", "--no-database", "--workers=1", folder)
+        call("createrepo_c", "--quiet", "--no-database", "--workers=1", directory)
         return
     stanzas = [
-        f"{call('dpkg-deb', '-f', path)}Filename: ./{path.relative_to(folder)}\nSize: {path.stat().st_size}\n"
+        f"{call('dpkg-deb', '-f', path)}Filename: ./{path.relative_to(directory)}\nSize: {path.stat().st_size}\n"
         f"SHA256: {hashlib.sha256(path.read_bytes()).hexdigest()}\n\n"
-        for path in sorted(folder.rglob("*.deb"))
+        for path in sorted(directory.rglob("*.deb"))
     ]
     lists = {"Packages": "".join(stanzas).encode()}
     lists["Packages.gz"] = gzip.compress(lists["Packages"], mtime=0)
     sums = "".join(f" {hashlib.sha256(data).hexdigest()} {len(data)} {name}\n" for name, data in lists.items())
-    write_tree(folder, {**lists, "Release": f"Date: {formatdate(1700000000, usegmt=True)}\nSHA256:\n{sums}"})
+    write_tree(directory, {**lists, "Release": f"Date: {formatdate(1700000000, usegmt=True)}\nSHA256:\n{sums}"})

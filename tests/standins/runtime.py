@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the stand-in programs share on a host: the log of calls, the tests' hooks, and its package manager.
 
-A stand-in program is one executable zip archive of this folder, so it works wherever it is copied.
+A stand-in program is one executable zip archive of this directory, so it works wherever it is copied.
 """
 
 import io

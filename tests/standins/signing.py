@@ -22,7 +22,7 @@ def _home():
 
 
 def key(name="vendor"):
-    """A folder with public.asc, public.gpg and secret.asc."""
+    """A directory with public.asc, public.gpg and secret.asc."""
 
     def build(into):
         with _home() as home:
@@ -32,7 +32,7 @@ def key(name="vendor"):
             call(*gpg, "--output", into / "public.asc", "--armor", "--export")
             call(*gpg, "--output", into / "secret.asc", "--armor", "--export-secret-keys")
 
-    return cache.folder(f"key-{name}", [], build, shelf="keys")
+    return cache.directory(f"key-{name}", [], build, shelf="keys")
 
 
 class Signer:
@@ -43,9 +43,9 @@ class Signer:
         macros = {"_gpg_path": self.home, "_gpg_name": "example.invalid", "__gpg": shutil.which("gpg")}
         call("rpmsign", *(f"--define={name} {value}" for name, value in macros.items()), "--addsign", *paths)
 
-    def repository(self, kind, folder):
+    def repository(self, kind, directory):
         signed, suffix = ("repodata/repomd.xml", ".asc") if kind == "rpm" else ("Release", ".gpg")
-        path = Path(folder, signed)
+        path = Path(directory, signed)
         call("gpg", "--homedir", self.home, "--batch", "--armor", "--output", f"{path}{suffix}", "--detach-sign", path)
 
 

@@ -29,8 +29,8 @@ def locked(name):
         yield
 
 
-def folder(name, inputs, build, shelf="standins"):
-    """The folder that build(folder) filled for these inputs. An interrupted build leaves nothing that counts."""
+def directory(name, inputs, build, shelf="standins"):
+    """The directory that build(directory) filled for these inputs. An interrupted build leaves nothing that counts."""
     final = ROOT / shelf / f"{name}-{digest(*inputs)}"
     with locked(final.name):
         if not final.exists():

@@ -57,7 +57,7 @@ def ssh_key():
     def build(into):
         call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ibstack tests", "-f", into / "key")
 
-    return cache.folder("ssh", [], build, shelf="keys") / "key"
+    return cache.directory("ssh", [], build, shelf="keys") / "key"
 
 
 def environment(**extra):
@@ -170,7 +170,7 @@ class Container:
         self.run(["sh", "-c", script, "sh", path, f"{mode:o}"], stdin=text)
 
     def put(self, source, target):
-        """Copy a file or folder of this machine to `target`, which is its new name. /tmp and /run work too."""
+        """Copy a file or directory of this machine to `target`, which is its new name. /tmp and /run work too."""
         source = Path(source)
         if source.is_dir():
             data = subprocess.run(["tar", "-C", source, "-c", "."], capture_output=True, check=True).stdout
@@ -219,10 +219,10 @@ class Cluster:
     """Containers by host name. All are in ib_nodes, with ib_activate false unless `variables` say otherwise."""
 
     def __init__(self, images, options=()):
-        self.images, self.options, self.nodes, self.folder = images, options, {}, None
+        self.images, self.options, self.nodes, self.directory = images, options, {}, None
 
     def start(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="ibstack-cluster-"))
+        self.directory = Path(tempfile.mkdtemp(prefix="ibstack-cluster-"))
         try:
             for host, name in self.images.items():
                 self.nodes[host] = Container.start(host, name, self.options)
@@ -234,7 +234,7 @@ class Cluster:
     def stop(self):
         while self.nodes:
             self.nodes.popitem()[1].stop()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.directory, ignore_errors=True)
 
     __enter__ = start
 
@@ -252,15 +252,15 @@ class Cluster:
         members = {"ib_nodes": list(self.nodes), **(groups or {})}
         children = {group: {"hosts": dict.fromkeys(names)} for group, names in members.items()}
         everything = {"hosts": hosts, "children": children, "vars": {"ib_activate": False, **(variables or {})}}
-        path = self.folder / "inventory.json"
+        path = self.directory / "inventory.json"
         path.write_text(json.dumps({"all": everything}, indent=1, default=str))
         return path
 
     def command(self, playbook, args=(), **inventory):
         """The argv of a run. `playbook` is a path in the checkout, a collection's playbook or a list of plays."""
         if isinstance(playbook, list):
-            (self.folder / "playbook.yml").write_text(json.dumps(playbook, default=str))
-            playbook = self.folder / "playbook.yml"
+            (self.directory / "playbook.yml").write_text(json.dumps(playbook, default=str))
+            playbook = self.directory / "playbook.yml"
         return ["ansible-playbook", "-i", str(self.inventory(**inventory)), str(playbook), *args]
 
     def playbook(self, playbook, args=(), check=True, env=None, **inventory):

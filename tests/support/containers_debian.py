@@ -8,7 +8,7 @@ import tempfile
 import uuid
 
 from tests.standins import distribution, packages
-from tests.support.cache import call, digest, folder, locked
+from tests.support.cache import call, digest, directory, locked
 
 PODMAN = ("podman", "--runtime", "runc")
 LIMITS = ("--ulimit", "nofile=4096:4096", "--ulimit", "nproc=4096:4096")
@@ -59,7 +59,7 @@ def _once(name, inputs, build):
 
 
 def layer(name, parent, script, mounts=None):
-    """The image that a shell script makes of another. `mounts` maps paths in it to folders named by their content."""
+    """The image that a shell script makes of another. `mounts` maps its paths to directories named by content."""
     mounts = mounts or {}
 
     def build(tag):
@@ -121,5 +121,5 @@ echo 'deb [trusted=yes] file:/srv/standins ./' >/etc/apt/sources.list.d/standins
 apt-get -qq update
 apt-get -qq install linux-image-{system.kernel}
 """
-    mounts = {"/mnt/standins": folder(f"distribution-{system.name}", contents, build)}
+    mounts = {"/mnt/standins": directory(f"distribution-{system.name}", contents, build)}
     return layer(system.name, with_packages(f"{suite}-pool", bootstrap(suite), pool=POOL), script, mounts)

@@ -65,7 +65,7 @@ def repository(system):
             shutil.copy(cached_package("rpm", package), into)
         packages.index("rpm", into)
 
-    return cache.folder(f"distribution-{system.name}", contents, build)
+    return cache.directory(f"distribution-{system.name}", contents, build)
 
 
 def rpm_image(system, install=""):

@@ -26,18 +26,18 @@ def python(version):
 
 
 def environment(core, *packages):
-    """The bin folder of an environment with that core, netaddr and the packages."""
+    """The bin directory of an environment with that core, netaddr and the packages."""
     requirement, version = CORES[core]
-    folder = cache.ROOT / "cores" / f"{core}-{cache.digest(requirement, packages)}"
-    with cache.locked(folder.name):
-        if not (folder / "ready").exists():
+    directory = cache.ROOT / "cores" / f"{core}-{cache.digest(requirement, packages)}"
+    with cache.locked(directory.name):
+        if not (directory / "ready").exists():
             uv = [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
-            cache.call(*uv, "venv", "--clear", "--python", python(version), folder)
-            install = [*uv, "pip", "install", "--python", folder, requirement, "netaddr"]
+            cache.call(*uv, "venv", "--clear", "--python", python(version), directory)
+            install = [*uv, "pip", "install", "--python", directory, requirement, "netaddr"]
             cache.call(*install, "--compile-bytecode")
             cache.call(*install, *packages)  # Compiling these can take minutes.
-            (folder / "ready").touch()
-    return folder / "bin"
+            (directory / "ready").touch()
+    return directory / "bin"
 
 
 def path_for(core, *packages):

@@ -4,7 +4,7 @@
         fabric.opensm("n1", priority=9)
         fabric.run(["ibnetdiscover"], node="n2").stdout
 
-Each fabric has its own sockets and folder, so several run at once. ibsim takes ten clients at a time.
+Each fabric has its own sockets and directory, so several run at once. ibsim takes ten clients at a time.
 """
 
 import glob
@@ -55,28 +55,28 @@ def wait_for(what, test, timeout=60):
 
 
 class Manager:
-    """One opensm process. `folder` holds opensm.conf, partitions.conf and opensm.log."""
+    """One opensm process. `directory` holds opensm.conf, partitions.conf and opensm.log."""
 
-    def __init__(self, process, folder):
-        self.process, self.folder = process, folder
+    def __init__(self, process, directory):
+        self.process, self.directory = process, directory
 
     def log(self):
-        return "".join(path.read_text(errors="replace") for path in sorted(self.folder.glob("*.log")))
+        return "".join(path.read_text(errors="replace") for path in sorted(self.directory.glob("*.log")))
 
     def wait(self, pattern, count=1, timeout=60):
         def seen():
             if self.process.poll() is not None:
                 raise RuntimeError(f"opensm ended with {self.process.returncode}:\n{self.log()[-2000:]}")
-            return len(re.findall(pattern, (self.folder / "opensm.log").read_text(errors="replace"))) >= count
+            return len(re.findall(pattern, (self.directory / "opensm.log").read_text(errors="replace"))) >= count
 
-        wait_for(f"{pattern!r} in {self.folder}/opensm.log", seen, timeout)
+        wait_for(f"{pattern!r} in {self.directory}/opensm.log", seen, timeout)
 
     def reload(self, partitions=None, timeout=60):
         """SIGHUP, and wait for the end of the sweep that it starts."""
         if partitions is not None:
-            (self.folder / "partitions.new").write_text(partitions)
-            (self.folder / "partitions.new").replace(self.folder / "partitions.conf")
-        sweeps = (self.folder / "opensm.log").read_text(errors="replace").count("SUBNET UP")
+            (self.directory / "partitions.new").write_text(partitions)
+            (self.directory / "partitions.new").replace(self.directory / "partitions.conf")
+        sweeps = (self.directory / "opensm.log").read_text(errors="replace").count("SUBNET UP")
         self.process.send_signal(signal.SIGHUP)
         self.wait("SUBNET UP", sweeps + 1, timeout)
 
@@ -88,16 +88,16 @@ class Manager:
 class Fabric:
     """`text` is an ibsim net file or the output of ibnetdiscover."""
 
-    def __init__(self, text, folder):
+    def __init__(self, text, directory):
         self.name = "ibstack-" + uuid.uuid4().hex[:12]
-        self.folder = Path(folder) / self.name
-        self.folder.mkdir(parents=True)
+        self.directory = Path(directory) / self.name
+        self.directory.mkdir(parents=True)
         self.text = text
         self.managers = []
         self.process = None
 
     def __enter__(self):
-        (self.folder / "net").write_text(self.text)
+        (self.directory / "net").write_text(self.text)
         nodes = re.findall(r"^(Switch|Hca|Ca|Rt)\s+(\d+)", self.text, re.M)
         limits = {
             "-N": len(nodes),
@@ -105,13 +105,13 @@ class Fabric:
             "-P": sum(int(ports) + 1 for _, ports in nodes),
         }
         sizes = [word for flag, size in limits.items() for word in (flag, str(size + 64))]
-        with open(self.folder / "ibsim.log", "wb") as log:
+        with open(self.directory / "ibsim.log", "wb") as log:
             self.process = subprocess.Popen(
                 ["stdbuf", "-oL", "ibsim", "-s", *sizes, "net"],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,
-                cwd=self.folder,
+                cwd=self.directory,
                 env={"PATH": PATH, "IBSIM_SOCKNAME": self.name},
             )
         try:
@@ -129,7 +129,7 @@ class Fabric:
         self.process.stdin.close()
 
     def _output(self):
-        text = (self.folder / "ibsim.log").read_text(errors="replace")
+        text = (self.directory / "ibsim.log").read_text(errors="replace")
         if self.process.poll() is not None:
             raise RuntimeError(f"ibsim ended with {self.process.returncode}:\n{text[-2000:]}")
         return text
@@ -145,7 +145,7 @@ class Fabric:
         """The variables that attach a program to a node, by its id or description; the first node by default.
 
         Every process that inherits them and touches the adapter is a client, and makes sys-<pid>/ in its
-        working folder: run it in `folder`.
+        working directory: run it in `directory`.
         """
         (library,) = glob.glob("/usr/lib/*/umad2sim/libumad2sim.so")
         return {"LD_PRELOAD": library, "IBSIM_SOCKNAME": self.name, **({"SIM_HOST": node} if node else {})}
@@ -154,7 +154,7 @@ class Fabric:
         return subprocess.run(
             argv,
             env={**os.environ, "PATH": PATH, **self.env(node)},
-            cwd=self.folder,
+            cwd=self.directory,
             capture_output=True,
             text=True,
             errors="replace",
@@ -166,25 +166,25 @@ class Fabric:
         self, node=None, priority=0, config="", partitions=None, until="SUBNET UP|Entering STANDBY", timeout=120
     ):
         """Start a manager on a node and wait for `until` in its log. `config` is more text for opensm.conf."""
-        folder = self.folder / f"opensm{len(self.managers)}"
-        folder.mkdir()
-        (folder / "opensm.log").touch()
+        directory = self.directory / f"opensm{len(self.managers)}"
+        directory.mkdir()
+        (directory / "opensm.log").touch()
         if partitions is not None:
-            (folder / "partitions.conf").write_text(partitions)
-        (folder / "opensm.conf").write_text(
-            f"sm_priority {priority}\n{config}\nforce_log_flush TRUE\nlog_file {folder}/opensm.log\n"
-            f"partition_config_file {folder}/partitions.conf\ndump_files_dir {folder}\n"
+            (directory / "partitions.conf").write_text(partitions)
+        (directory / "opensm.conf").write_text(
+            f"sm_priority {priority}\n{config}\nforce_log_flush TRUE\nlog_file {directory}/opensm.log\n"
+            f"partition_config_file {directory}/partitions.conf\ndump_files_dir {directory}\n"
         )
-        with open(folder / "output.log", "wb") as log:
+        with open(directory / "output.log", "wb") as log:
             process = subprocess.Popen(
-                ["opensm", "-F", str(folder / "opensm.conf")],
+                ["opensm", "-F", str(directory / "opensm.conf")],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
-                cwd=folder,
-                env={"PATH": PATH, "OSM_CACHE_DIR": str(folder), "OSM_TMP_DIR": str(folder), **self.env(node)},
+                cwd=directory,
+                env={"PATH": PATH, "OSM_CACHE_DIR": str(directory), "OSM_TMP_DIR": str(directory), **self.env(node)},
             )
-        self.managers.append(Manager(process, folder))
+        self.managers.append(Manager(process, directory))
         if until:
             self.managers[-1].wait(until, timeout=timeout)
         return self.managers[-1]

@@ -113,8 +113,8 @@ def live(node):
 
 def files(node):
     """A digest of each network file."""
-    folders = "netplan network NetworkManager systemd/network* udev/rules.d sysctl.d"
-    return node.run(f"cd /etc; find {folders} -type f -exec md5sum {{}} + 2>/dev/null | sort").stdout.splitlines()
+    directories = "netplan network NetworkManager systemd/network* udev/rules.d sysctl.d"
+    return node.run(f"cd /etc; find {directories} -type f -exec md5sum {{}} + 2>/dev/null | sort").stdout.splitlines()
 
 
 def failing(**checks):

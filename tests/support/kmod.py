@@ -64,13 +64,13 @@ def _signature(signer):
 
 def install(root, release, modules):
     """Put modules ({path below /lib/modules/<release>: arguments of ko}) under `root`, indexed as by depmod."""
-    folder = Path(root) / "lib/modules" / release
-    folder.mkdir(parents=True, exist_ok=True)
+    directory = Path(root) / "lib/modules" / release
+    directory.mkdir(parents=True, exist_ok=True)
     chosen = {}
     for path, arguments in sorted(modules.items(), key=lambda item: not item[0].startswith("kernel/")):
         name = Path(path).name.partition(".ko")[0].replace("-", "_")
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(ko(name, **{"release": release} | arguments))
+        (directory / path).parent.mkdir(parents=True, exist_ok=True)
+        (directory / path).write_bytes(ko(name, **{"release": release} | arguments))
         chosen[name] = (path, arguments.get("depends", "").split(","))
     lines = [f"{path}: {' '.join(chosen[n][0] for n in needs if n in chosen)}\n" for path, needs in chosen.values()]
-    (folder / "modules.dep").write_text("".join(lines))
+    (directory / "modules.dep").write_text("".join(lines))

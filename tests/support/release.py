@@ -18,31 +18,31 @@ def clean_environment(**extra):
     return {**kept, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", **extra}
 
 
-def checkout(folder):
+def checkout(directory):
     """A git repository that holds the working tree as it is now."""
     for name in call("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
         if name and os.path.lexists(ROOT / name):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, directory / name, follow_symlinks=False)
+    git = ["git", "-C", directory, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for words in (["init", "--initial-branch=main"], ["add", "--all"], ["commit", "--message=Test"]):
         call(*git, *words)
-    return folder
+    return directory
 
 
-def tarball(folder):
+def tarball(directory):
     """Built from the real checkout, with whatever caches and environments lie in it."""
-    call("ansible-galaxy", "collection", "build", "--output-path", folder, cwd=ROOT, env=clean_environment())
-    [built] = folder.glob("ibstack-infiniband-*.tar.gz")
+    call("ansible-galaxy", "collection", "build", "--output-path", directory, cwd=ROOT, env=clean_environment())
+    [built] = directory.glob("ibstack-infiniband-*.tar.gz")
     return built
 
 
-def install(source, folder):
-    """Returns the installed collection's folder."""
-    environment = clean_environment(ANSIBLE_COLLECTIONS_PATH=str(folder))
-    folder.mkdir(parents=True, exist_ok=True)
-    call("ansible-galaxy", "collection", "install", source, "-p", folder, cwd=folder, env=environment)
-    return folder / "ansible_collections/ibstack/infiniband"
+def install(source, directory):
+    """Returns the installed collection's directory."""
+    environment = clean_environment(ANSIBLE_COLLECTIONS_PATH=str(directory))
+    directory.mkdir(parents=True, exist_ok=True)
+    call("ansible-galaxy", "collection", "install", source, "-p", directory, cwd=directory, env=environment)
+    return directory / "ansible_collections/ibstack/infiniband"
 
 
 def run(*argv, cwd, **extra):

@@ -1,7 +1,7 @@
 """Many hosts in one container, under a real slurmctld.
 
 Each name has its own Python, which starts in a mount namespace with that host's sysfs and /var/lib/ibstack.
-The adapters are folders, /boot is empty as on a diskless host, and no slurmd runs. slurmctld is hidden from
+The adapters are directories, /boot is empty as on a diskless host, and no slurmd runs. slurmctld is hidden from
 them, since a host that runs it is a batch of its own, unless a test creates /hosts/<name>/controller.
 """
 
@@ -18,7 +18,7 @@ for path in boot sys dev/infiniband var/lib/ibstack; do [ ! -e "$0/$path" ] || m
 [ -e "$0/controller" ] || for pid in $(pgrep -x slurmctld); do mount --bind /dev/null "/proc/$pid/comm"; done
 exec {python} "$@"' {root} "$@"
 """
-# It loads a module that is on disk, by making its folder in the made-up sysfs. Questions go to the real program.
+# It loads a module that is on disk, by making its directory in the made-up sysfs. Questions go to the real program.
 MODPROBE = """#!/bin/sh
 for word; do case $word in -a | --all) ;; -*) exec /sbin/modprobe "$@" ;; esac; done
 for word; do case $word in -*) ;; *) modinfo "$word" >/dev/null && mkdir -p "/sys/module/$word" || exit 1 ;; esac; done
@@ -34,13 +34,13 @@ CHANGE = """
 """
 
 
-def make_live(node, folder, seed):
+def make_live(node, directory, seed):
     """Let a container of the RHEL family pass for a live host with an adapter. Gives its inventory variables."""
-    tree = Tree(folder, seed)
+    tree = Tree(directory, seed)
     tree.adapter().port()
     tree.netdev("eth0", ifindex=node.read("/sys/class/net/eth0/ifindex").strip())
     tree.write("/python", PYTHON.format(root="/host", python="/usr/bin/python3"), 0o755)
-    node.put(folder, "/host")
+    node.put(directory, "/host")
     node.write("/usr/local/sbin/modprobe", MODPROBE, 0o755)
     node.run("mkdir -p /dev/infiniband; dnf -qy install rdma-core kernel-$(uname -r)")
     return {"ansible_python_interpreter": "/host/python", "ib_activate": True, "ib_health_wait": 0}
@@ -49,10 +49,10 @@ def make_live(node, folder, seed):
 class SimulatedHosts:
     """Slurm knows `count` compute hosts and none of the `servers`. `path` and `python` choose other programs."""
 
-    def __init__(self, count, folder, servers=(), path=None, python=None):
+    def __init__(self, count, directory, servers=(), path=None, python=None):
         self.nodes = [f"cn{number:02}" for number in range(1, count + 1)]
         self.names = [*servers, *self.nodes]
-        self.folder, self.python = folder, python
+        self.directory, self.python = directory, python
         self.environment = environment(PATH=path) if path else environment()
         self.unreachable = set()
 
@@ -71,17 +71,17 @@ class SimulatedHosts:
 
     def _furnish(self):
         for seed, name in enumerate(self.names, 1):
-            tree = Tree(self.folder / "hosts" / name, seed)
+            tree = Tree(self.directory / "hosts" / name, seed)
             tree.adapter().port()
-            for folder in ("/boot", "/var/lib/ibstack"):
-                tree.path(folder).mkdir(parents=True)
+            for directory in ("/boot", "/var/lib/ibstack"):
+                tree.path(directory).mkdir(parents=True)
             tree.write("/python", PYTHON.format(root=f"/hosts/{name}", python=self.python or "/usr/bin/python3"), 0o755)
-        self.box.put(self.folder / "hosts", "/hosts")
+        self.box.put(self.directory / "hosts", "/hosts")
         addresses = "NodeAddr=" + ",".join(["127.0.0.1"] * len(self.nodes))
         self.box.write("/etc/slurm/slurm.conf", slurm.configuration("box(127.0.0.1)", self.nodes, 0, addresses))
         self.box.run("mkdir -p /dev/infiniband /var/lib/ibstack; : > /hosts/changes; systemctl restart munge slurmctld")
         self.wait_for_slurm()
-        (self.folder / "change.yml").write_text(CHANGE)
+        (self.directory / "change.yml").write_text(CHANGE)
 
     def wait_for_slurm(self):
         self.box.run("for try in $(seq 60); do scontrol ping | grep -q UP && exit; sleep 0.5; done; exit 1")
@@ -91,16 +91,16 @@ class SimulatedHosts:
         hosts = {name: {"ansible_python_interpreter": f"/hosts/{name}/python"} for name in self.names}
         for name in self.unreachable:
             hosts[name] |= {"ansible_ssh_executable": str(self.dead_ssh())}
-        hooks = {"change": str(self.folder / "change.yml"), **variables.pop("hooks", {})}
+        hooks = {"change": str(self.directory / "change.yml"), **variables.pop("hooks", {})}
         usual = {"ib_rollout_name": "firmware-2", "ib_rollout_hooks": hooks, "ib_health_wait": 0}
         group = {"hosts": hosts, "vars": self.box.connection() | usual | variables}
-        inventory = self.folder / "inventory.json"
+        inventory = self.directory / "inventory.json"
         inventory.write_text(json.dumps({"ib_nodes": group}))
         options = ["-i", str(inventory), "--forks", "5", "--tags", "ib_health", *args]
         return ["ansible-playbook", "playbooks/upgrade.yml", *options]
 
     def dead_ssh(self):
-        path = self.folder / "dead-ssh"
+        path = self.directory / "dead-ssh"
         path.write_text("#!/bin/sh\necho 'ssh: connect to host: No route to host' >&2\nexit 255\n")
         path.chmod(0o755)
         return path

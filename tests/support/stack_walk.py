@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The route of molecule/stacks_switch: each host passes through every switch between its platform's stacks.
 
-`python -m tests.support.stack_walk FOLDER` writes the variables of the next leg, one file a host.
+`python -m tests.support.stack_walk DIRECTORY` writes the variables of the next leg, one file a host.
 """
 
 import json
@@ -48,19 +48,19 @@ ROUTES = {
 }
 
 
-def advance(folder):
-    folder.mkdir(exist_ok=True)
-    counter = folder / "number"
+def advance(directory):
+    directory.mkdir(exist_ok=True)
+    counter = directory / "number"
     number = int(counter.read_text()) + 1 if counter.exists() else 0
     counter.write_text(str(number))
     for system, route in ROUTES.items():
         leg = route[number]
-        found = variables(system, *leg, ofed_allow_switch=True, ofed_build_cache=str(folder / "builds"))
+        found = variables(system, *leg, ofed_allow_switch=True, ofed_build_cache=str(directory / "builds"))
         if "ofed_repository" in found:
             found["walk_repository"] = shutil.make_archive(
-                str(folder / system), "tar", getattr(media, leg[0])(system, leg[1]).repository
+                str(directory / system), "tar", getattr(media, leg[0])(system, leg[1]).repository
             )
-        (folder / f"{system}.json").write_text(json.dumps({**found, "walk_version": leg[1] if leg[1:] else None}))
+        (directory / f"{system}.json").write_text(json.dumps({**found, "walk_version": leg[1] if leg[1:] else None}))
 
 
 if __name__ == "__main__":

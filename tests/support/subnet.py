@@ -55,8 +55,8 @@ def shares_of(variables, inventory, ports):
 class Site:
     """Hosts cn1 to cn<count>, each with `rails` cabled ports and opensm installed on the managers."""
 
-    def __init__(self, folder, count=3, managers=("cn1", "cn2"), rails=1, family="debian", **variables):
-        self.trees = {f"cn{n}": Tree(folder / f"cn{n}", seed=n) for n in range(1, count + 1)}
+    def __init__(self, directory, count=3, managers=("cn1", "cn2"), rails=1, family="debian", **variables):
+        self.trees = {f"cn{n}": Tree(directory / f"cn{n}", seed=n) for n in range(1, count + 1)}
         self.inventory = {"ib_nodes": list(self.trees), "ib_subnet_managers": list(managers)}
         self.variables, self.host_variables, self.family = variables, {}, family
         self.seen, self.build = [], {}
@@ -75,7 +75,7 @@ class Site:
         return f"0x{self.trees[host].adapters[rail].ports[0].guid:016x}"
 
     def set_port(self, host, rail=0, **files):
-        self.trees[host].files(self.trees[host].adapters[rail].ports[0].folder, files)
+        self.trees[host].files(self.trees[host].adapters[rail].ports[0].directory, files)
 
     def read(self, host, path):
         return self.trees[host].host().read(path)
@@ -142,8 +142,8 @@ class Site:
         self.trees[host].write(installation.STATE, json.dumps(state))
 
     def reinstall(self, host):
-        for folder in ("/proc", "/var/lib/ibstack", "/etc/opensm", "/etc/systemd"):
-            shutil.rmtree(self.trees[host].path(folder))
+        for directory in ("/proc", "/var/lib/ibstack", "/etc/opensm", "/etc/systemd"):
+            shutil.rmtree(self.trees[host].path(directory))
 
     def on_fabric(self, host, priority, state="master"):
         """Let every port see a manager on that host."""

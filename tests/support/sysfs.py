@@ -30,7 +30,7 @@ def pcie(speed=16.0, width=16, max_speed=16.0, max_width=16):
 
 
 def read_facts(root):
-    """What ib_facts returns for a folder."""
+    """What ib_facts returns for a directory."""
     return sosreport.read(Host(str(root)))
 
 
@@ -60,11 +60,11 @@ class Tree:
         if mode is not None:
             file.chmod(mode)
 
-    def files(self, folder, contents):
-        self.path(folder).mkdir(parents=True, exist_ok=True)
+    def files(self, directory, contents):
+        self.path(directory).mkdir(parents=True, exist_ok=True)
         for name, text in contents.items():
             if text is not None:
-                self.write(f"{folder}/{name}", text)
+                self.write(f"{directory}/{name}", text)
 
     def link(self, path, target):
         file = self.path(path)
@@ -73,21 +73,21 @@ class Tree:
         file.symlink_to(os.path.relpath(self.path(target), file.parent))
 
     def pci(self, address, pci_class="0x020700", driver="mlx5_core", bridges=None, **files):
-        """A PCI function behind `bridges` ({address: files}, root port first). Returns its folder."""
+        """A PCI function behind `bridges` ({address: files}, root port first). Returns its directory."""
         if bridges is None:
             bridges = {f"0000:00:{int(address[5:7], 16) % 32:02x}.0": pcie()}
-        folder = "/sys/devices/pci0000:00"
+        directory = "/sys/devices/pci0000:00"
         own = {"class": pci_class, "vendor": "0x15b3", "device": "0x101b", "numa_node": 0} | pcie() | files
         for name, contents in [*bridges.items(), (address, own)]:
-            folder += f"/{name}"
-            self.files(folder, {"class": "0x060400"} | contents)
-            self.link(f"/sys/bus/pci/devices/{name}", folder)
+            directory += f"/{name}"
+            self.files(directory, {"class": "0x060400"} | contents)
+            self.link(f"/sys/bus/pci/devices/{name}", directory)
         if driver:
-            self.link(f"{folder}/driver", f"/sys/bus/pci/drivers/{driver}")
-        return folder
+            self.link(f"{directory}/driver", f"/sys/bus/pci/drivers/{driver}")
+        return directory
 
     def adapter(self, name="mlx5_0", pci=None, guid=None, **files):
-        """An RDMA device with no port yet. `pci` is a folder from pci(), or False for a software device."""
+        """An RDMA device with no port yet. `pci` is a directory from pci(), or False for a software device."""
         number = len(self.adapters)
         if pci is None:
             pci = self.pci(f"0000:{0x3B + number:02x}:00.0")
@@ -96,20 +96,20 @@ class Tree:
         return self.adapters[-1]
 
     def netdev(self, name, parent="/sys/devices/virtual", **files):
-        """Any network interface, Ethernet by default. Returns its folder."""
+        """Any network interface, Ethernet by default. Returns its directory."""
         self.last_index += 1
-        folder = f"{parent}/net/{name}"
+        directory = f"{parent}/net/{name}"
         usual = {"type": 1, "ifindex": self.last_index, "iflink": self.last_index, "mtu": 1500}
-        self.files(folder, usual | {"flags": "0x1003", "carrier": 1, "operstate": "up"} | files)
-        self.link(f"/sys/class/net/{name}", folder)
+        self.files(directory, usual | {"flags": "0x1003", "carrier": 1, "operstate": "up"} | files)
+        self.link(f"/sys/class/net/{name}", directory)
         if parent != "/sys/devices/virtual":
-            self.link(f"{folder}/device", parent)
-        return folder
+            self.link(f"{directory}/device", parent)
+        return directory
 
     def bond(self, name, members, **files):
-        folder = self.netdev(name, **{"type": 32, "mtu": 2044, "bonding/slaves": " ".join(members)} | files)
+        directory = self.netdev(name, **{"type": 32, "mtu": 2044, "bonding/slaves": " ".join(members)} | files)
         for member in members:
-            self.link(f"{Host(str(self.root)).realpath(f'/sys/class/net/{member}')}/master", folder)
+            self.link(f"{Host(str(self.root)).realpath(f'/sys/class/net/{member}')}/master", directory)
 
     def addresses(self, name, *addresses):
         """Give an interface addresses, where a sosreport keeps them."""
@@ -131,12 +131,12 @@ class Tree:
 class Adapter:
     def __init__(self, tree, name, parent, guid, files):
         self.tree, self.name, self.parent, self.guid, self.ports = tree, name, parent, guid, []
-        self.folder = f"{parent}/infiniband/{name}"
+        self.directory = f"{parent}/infiniband/{name}"
         usual = {"node_type": "1: CA", "node_guid": _colons(guid, 16, 4), "node_desc": f"cn{tree.seed:03} {name}"}
-        tree.files(self.folder, usual | {"fw_ver": "20.39.1002", "board_id": "MT_0000000223"} | files)
-        tree.link(f"/sys/class/infiniband/{name}", self.folder)
+        tree.files(self.directory, usual | {"fw_ver": "20.39.1002", "board_id": "MT_0000000223"} | files)
+        tree.link(f"/sys/class/infiniband/{name}", self.directory)
         if parent != "/sys/devices/virtual":
-            tree.link(f"{self.folder}/device", parent)
+            tree.link(f"{self.directory}/device", parent)
         self.node("infiniband_verbs", f"uverbs{len(tree.adapters)}", 0o666)
         tree.write("/dev/infiniband/rdma_cm", "", 0o666)
 
@@ -159,9 +159,9 @@ class Adapter:
             "cap_mask": "0x2651e848",
             "gids/0": "fe80:0000:0000:0000:" + _colons(port.guid, 16, 4),
         }
-        self.tree.files(port.folder, usual | files)
-        self.tree.files(f"{port.folder}/pkeys", dict(enumerate([*pkeys, "0x0000"])))
-        self.tree.files(f"{port.folder}/counters", dict.fromkeys(COUNTERS, 0) | (counters or {}))
+        self.tree.files(port.directory, usual | files)
+        self.tree.files(f"{port.directory}/pkeys", dict(enumerate([*pkeys, "0x0000"])))
+        self.tree.files(f"{port.directory}/counters", dict.fromkeys(COUNTERS, 0) | (counters or {}))
         for family in ("umad", "issm"):
             self.node("infiniband_mad", f"{family}{serial}", 0o600, port=number)
         self.ports.append(port)
@@ -171,7 +171,7 @@ class Adapter:
 class Port:
     def __init__(self, adapter, number, guid):
         self.adapter, self.number, self.guid = adapter, number, guid
-        self.folder = f"{adapter.folder}/ports/{number}"
+        self.directory = f"{adapter.directory}/ports/{number}"
 
     def interface(self, name="ib0", addresses=(), pkey="0xffff", parent=None, connected_capable=True, **files):
         """An IPoIB interface on this port; with `parent` (a name), a child. Returns the port."""

@@ -25,10 +25,10 @@ def test_the_managers_have_one_configuration(host, name):
     if name not in MANAGERS:
         assert not host.file("/etc/opensm/opensm.conf").exists
         return
-    folder, _number, priority = MANAGERS[name]
-    options = host.file(f"{folder}/opensm.conf")
+    directory, _number, priority = MANAGERS[name]
+    options = host.file(f"{directory}/opensm.conf")
     assert (options.mode, options.contains(f"^sm_priority {priority}$")) == (0o600, True)
-    assert host.file(f"{folder}/partitions.conf").content_string.endswith(
+    assert host.file(f"{directory}/partitions.conf").content_string.endswith(
         "storage=0x0010,ipoib,mtu=5 :\n"
         "    0x0002c90300000003=limited,  # node1\n"
         "    0x0002c90300000001=full,  # sm1\n"

@@ -16,11 +16,11 @@ def name(host):
 
 
 def test_the_stack_and_its_one_install(host, name):
-    folder, _address, installers = EXPECTED[name]
+    directory, _address, installers = EXPECTED[name]
     log = host.run("grep -v -e --check-deps-only /var/log/standin-calls.log").stdout
     calls = [line.split()[0] for line in log.splitlines()]
     assert [call for call in calls if call in ("mlnxofedinstall", "install.pl")] == installers
-    assert host.package("rdma-core").is_installed if name == "oss1" else folder in core(host)
+    assert host.package("rdma-core").is_installed if name == "oss1" else directory in core(host)
 
 
 def core(host):

@@ -43,7 +43,7 @@ class Result(TypedDict, total=False):
     gbps: Optional[float]
     tcp_port: int
     address: Optional[str]
-    folder: str
+    directory: str
     pid: int
     birth: Optional[str]
 
@@ -57,7 +57,7 @@ class Moved(TypedDict):
 PROGRAMS = {"ping": "ping", "pingpong": "ibv_ud_pingpong", "bandwidth": "ib_write_bw"}
 PINGS, EXCHANGES, MESSAGE_BYTES, BANDWIDTH_SECONDS = 5, 200, 1024, 2
 IP_AND_ICMP_HEADERS = 28
-FOLDER_PREFIX = "ibstack-traffic-"
+DIRECTORY_PREFIX = "ibstack-traffic-"
 # `timeout -s KILL` kills its own process group too.
 KILLED = (-signal.SIGKILL, 124, 137)
 # What these programs say when the trouble is on their own host, whoever the partner is.
@@ -68,18 +68,18 @@ OWN_FAULT = re.compile(
 _NOISE = re.compile(r"^\s*$|^\s*-{5}|^\s*\*|local address|remote address|GID:")
 
 
-def _port_folder(device: str, port: int) -> str:
+def _port_directory(device: str, port: int) -> str:
     return f"/sys/class/infiniband/{device}/ports/{port}/"
 
 
 def roce_address(host: Host, device: str, port: int) -> Tuple[Optional[int], Optional[str]]:
     """The index and the address of the port's RoCE v2 GID for IPv4. InfiniBand needs neither."""
-    folder = _port_folder(device, port)
-    if host.value(folder + "link_layer") != "Ethernet":
+    directory = _port_directory(device, port)
+    if host.value(directory + "link_layer") != "Ethernet":
         return None, None
-    for index in sorted(int(name) for name in host.listdir(folder + "gids")):
-        gid = host.value(f"{folder}gids/{index}") or ""
-        if gid.startswith("0000:" * 5 + "ffff") and "v2" in (host.value(f"{folder}gid_attrs/types/{index}") or ""):
+    for index in sorted(int(name) for name in host.listdir(directory + "gids")):
+        gid = host.value(f"{directory}gids/{index}") or ""
+        if gid.startswith("0000:" * 5 + "ffff") and "v2" in (host.value(f"{directory}gid_attrs/types/{index}") or ""):
             return index, str(ipaddress.IPv6Address(gid).ipv4_mapped)
     return 0, None
 
@@ -92,7 +92,7 @@ def counters(host: Host, ports: List[Place]) -> Optional[Moved]:
         ("hw_counters/sent_pkts", "hw_counters/rcvd_pkts", 1, "packets"),
     )
     for sent, received, scale, unit in sources:
-        texts = [[host.value(_port_folder(*port) + name) or "" for port in ports] for name in (sent, received)]
+        texts = [[host.value(_port_directory(*port) + name) or "" for port in ports] for name in (sent, received)]
         if ports and all(text.isdigit() and int(text) != 0xFFFFFFFF for side in texts for text in side):
             totals = [scale * sum(int(text) for text in side) for side in texts]
             return {"sent": totals[0], "received": totals[1], "unit": unit}
@@ -171,8 +171,8 @@ def serve(host: Host, jobs: List[Job], user: str, timeout: float, lifetime: floa
         tcp_port = max(tcp_port + 1, job["tcp_port"])
         while _listens(host, tcp_port):
             tcp_port += 1
-        folder = tempfile.mkdtemp(prefix=FOLDER_PREFIX)
-        with open(folder + "/log", "wb") as log:
+        directory = tempfile.mkdtemp(prefix=DIRECTORY_PREFIX)
+        with open(directory + "/log", "wb") as log:
             process = subprocess.Popen(
                 _command(host, {**job, "tcp_port": tcp_port}, user, lifetime),
                 stdin=subprocess.DEVNULL,
@@ -182,7 +182,13 @@ def serve(host: Host, jobs: List[Job], user: str, timeout: float, lifetime: floa
                 env={"PATH": search_path(), "LC_ALL": "C"},
                 start_new_session=True,
             )
-        server: Result = {"id": job["id"], "outcome": None, "tcp_port": tcp_port, "folder": folder, "pid": process.pid}
+        server: Result = {
+            "id": job["id"],
+            "outcome": None,
+            "tcp_port": tcp_port,
+            "directory": directory,
+            "pid": process.pid,
+        }
         server["birth"], server["address"] = _birth(host, process.pid), roce_address(host, *job["ports"][0])[1]
         servers.append(server)
         processes.append((server, process))
@@ -191,7 +197,7 @@ def serve(host: Host, jobs: List[Job], user: str, timeout: float, lifetime: floa
         while process.poll() is None and not _listens(host, server["tcp_port"]) and time.monotonic() < deadline:
             time.sleep(0.1)
         if not _listens(host, server["tcp_port"]):
-            words = _last_words(host.read(server["folder"] + "/log") or "") or "it said nothing"
+            words = _last_words(host.read(server["directory"] + "/log") or "") or "it said nothing"
             server["outcome"], server["detail"] = "failed", "the server did not start: " + words
     return servers
 
@@ -200,13 +206,13 @@ def stop(host: Host, servers: List[Result]) -> List[Result]:
     """End the servers that still wait, and return the complaints of those that had trouble of their own."""
     complaints: List[Result] = []
     for server in servers:
-        if not os.path.basename(server.get("folder") or "").startswith(FOLDER_PREFIX):
+        if not os.path.basename(server.get("directory") or "").startswith(DIRECTORY_PREFIX):
             continue
         if server["birth"] and _birth(host, server["pid"]) == server["birth"]:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(server["pid"], signal.SIGKILL)
-        log = host.read(server["folder"] + "/log") or ""
-        shutil.rmtree(server["folder"], ignore_errors=True)
+        log = host.read(server["directory"] + "/log") or ""
+        shutil.rmtree(server["directory"], ignore_errors=True)
         if OWN_FAULT.search(log):
             complaints.append({"id": server["id"], "detail": _last_words(log)})
     return complaints

@@ -50,9 +50,9 @@ def link_name(host: Host, path: str) -> Optional[str]:
     return os.path.basename((host.readlink(path) or "").rstrip("/")) or None
 
 
-def pci_address(host: Host, folder: str) -> Optional[str]:
+def pci_address(host: Host, directory: str) -> Optional[str]:
     """The PCI function behind a class device."""
-    for path in (host.realpath(folder + "/device"), host.realpath(folder)):
+    for path in (host.realpath(directory + "/device"), host.realpath(directory)):
         found = [part for part in path.split("/") if PCI_ADDRESS.match(part)]
         if found:
             return found[-1]

@@ -17,7 +17,7 @@ CORE_MODULES = ("ib_core", "ib_umad", "ib_uverbs", "ib_ipoib")
 
 def collect(host: Host, packages: Optional[Packages], management_address: Optional[str] = None) -> Facts:
     names = devices.names(host)
-    adapters, gpus = pci.collect(host, _pci_folders(host, names))
+    adapters, gpus = pci.collect(host, _pci_directories(host, names))
     found = [devices.collect(host, name, bool(gpus)) for name in names]
     join_adapters(found, adapters)
     return {
@@ -38,14 +38,14 @@ def collect(host: Host, packages: Optional[Packages], management_address: Option
     }
 
 
-def _pci_folders(host: Host, names: List[str]) -> Dict[str, str]:
-    folders = {}
+def _pci_directories(host: Host, names: List[str]) -> Dict[str, str]:
+    directories = {}
     for name in names:
         address = pci_address(host, devices.CLASS + name)
         if address:
             paths = [host.realpath(devices.CLASS + name + tail) for tail in ("/device", "")]
-            folders[address] = next(path for path in paths if address in path).partition(address)[0] + address
-    return folders
+            directories[address] = next(path for path in paths if address in path).partition(address)[0] + address
+    return directories
 
 
 def join_adapters(found: List[Device], adapters: List[Adapter]) -> None:
@@ -87,11 +87,11 @@ def _coprocessors(host: Host) -> List[Coprocessor]:
     cards: List[Coprocessor] = []
     for name in sorted(host.listdir("/sys/class/mic"), key=natural):
         if re.fullmatch(r"mic\d+", name):
-            folder = "/sys/class/mic/" + name
+            directory = "/sys/class/mic/" + name
             # The oldest driver names the link after the address, not "device".
-            old = [link_name(host, link) or "" for link in host.glob(folder + "/pci_*")]
+            old = [link_name(host, link) or "" for link in host.glob(directory + "/pci_*")]
             keys = ("state", "mode", "family", "sku", "stepping", "serialnumber", "flashversion")
-            card = {key: host.value(f"{folder}/{key}") for key in keys}
-            address = pci_address(host, folder) or next(filter(PCI_ADDRESS.match, old), None)
+            card = {key: host.value(f"{directory}/{key}") for key in keys}
+            address = pci_address(host, directory) or next(filter(PCI_ADDRESS.match, old), None)
             cards.append(cast(Coprocessor, dict(card, name=name, pci=address)))
     return cards

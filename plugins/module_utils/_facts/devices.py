@@ -33,26 +33,26 @@ def names(host: Host) -> List[str]:
 
 
 def collect(host: Host, name: str, beside_gpus: bool) -> Device:
-    folder = CLASS + name
-    node_type = label(host.value(folder + "/node_type"))
-    driver = link_name(host, folder + "/device/driver")
+    directory = CLASS + name
+    node_type = label(host.value(directory + "/node_type"))
+    driver = link_name(host, directory + "/device/driver")
     kind = fixed_kind(name, driver, node_type)
     # Vital product data is slow to read, and such functions exist only on GPU boards.
-    if kind is None and (beside_gpus or not host.live) and _manages_switches(host, folder):
+    if kind is None and (beside_gpus or not host.live) and _manages_switches(host, directory):
         kind = "management"
     nodes = _character_devices(host, name)
-    ports = [port(host, name, int(number), kind, nodes) for number in numbered(host.listdir(folder + "/ports"))]
+    ports = [port(host, name, int(number), kind, nodes) for number in numbered(host.listdir(directory + "/ports"))]
     return {
         "name": name,
         "kind": kind or kind_of_ports(ports),
         "node_type": node_type,
-        "node_guid": guid(host.value(folder + "/node_guid")),
-        "system_image_guid": guid(host.value(folder + "/sys_image_guid")),
-        "node_description": host.value(folder + "/node_desc"),
-        "firmware": host.value(folder + "/fw_ver"),
-        "board_id": host.value(folder + "/board_id"),
-        "model": host.value(folder + "/hca_type"),
-        "pci": pci_address(host, folder),
+        "node_guid": guid(host.value(directory + "/node_guid")),
+        "system_image_guid": guid(host.value(directory + "/sys_image_guid")),
+        "node_description": host.value(directory + "/node_desc"),
+        "firmware": host.value(directory + "/fw_ver"),
+        "board_id": host.value(directory + "/board_id"),
+        "model": host.value(directory + "/hca_type"),
+        "pci": pci_address(host, directory),
         "driver": driver,
         "uverbs": nodes.get(("uverbs", None)),
         "numa_node": None,
@@ -80,8 +80,8 @@ def kind_of_ports(ports: List[Port]) -> Optional[str]:
     return "infiniband" if "infiniband" in kinds else next(iter(kinds), None)
 
 
-def _manages_switches(host: Host, folder: str) -> bool:
-    return SWITCH_MANAGEMENT in (host.read_bytes(folder + "/device/vpd", 1024) or b"")
+def _manages_switches(host: Host, directory: str) -> bool:
+    return SWITCH_MANAGEMENT in (host.read_bytes(directory + "/device/vpd", 1024) or b"")
 
 
 def _character_devices(host: Host, name: str) -> Nodes:
@@ -97,21 +97,21 @@ def _character_devices(host: Host, name: str) -> Nodes:
 
 
 def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes) -> Port:
-    folder = f"{CLASS}{device}/ports/{number}/"
-    link_layer = host.value(folder + "link_layer")
+    directory = f"{CLASS}{device}/ports/{number}/"
+    link_layer = host.value(directory + "link_layer")
     kind = kind or kind_of_link(link_layer)
-    gid = host.value(folder + "gids/0")
-    capabilities = integer(host.value(folder + "cap_mask"))
-    table = _pkey_table(host, folder + "pkeys")
+    gid = host.value(directory + "gids/0")
+    capabilities = integer(host.value(directory + "cap_mask"))
+    table = _pkey_table(host, directory + "pkeys")
     record: Port = {
         "number": number,
         "kind": kind,
         "link_layer": link_layer,
-        "state": label(host.value(folder + "state")),
-        "physical_state": label(host.value(folder + "phys_state")),
-        "lid": integer(host.value(folder + "lid")),
-        "sm_lid": integer(host.value(folder + "sm_lid")),
-        "lmc": integer(host.value(folder + "lid_mask_count")),
+        "state": label(host.value(directory + "state")),
+        "physical_state": label(host.value(directory + "phys_state")),
+        "lid": integer(host.value(directory + "lid")),
+        "sm_lid": integer(host.value(directory + "sm_lid")),
+        "lmc": integer(host.value(directory + "lid_mask_count")),
         "is_sm": None if capabilities is None else bool(capabilities & IS_SUBNET_MANAGER),
         "gid": gid,
         "guid": guid(gid),
@@ -122,13 +122,13 @@ def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes
         "manager": None,
         "umad": nodes.get(("umad", number)),
         "issm": nodes.get(("issm", number)),
-        "counters": counters(host, folder + "counters", kind),
-        "hw_counters": counters(host, folder + "hw_counters", kind),
-        **rate(host.value(folder + "rate"), kind),
+        "counters": counters(host, directory + "counters", kind),
+        "hw_counters": counters(host, directory + "hw_counters", kind),
+        **rate(host.value(directory + "rate"), kind),
     }
-    record["counters"].update(counters(host, folder + "counters_ext", kind))
+    record["counters"].update(counters(host, directory + "counters_ext", kind))
     if kind in ("roce", "iwarp"):
-        record["netdevs"] = list(filter(None, [host.value(folder + "gid_attrs/ndevs/0")]))
+        record["netdevs"] = list(filter(None, [host.value(directory + "gid_attrs/ndevs/0")]))
     return record
 
 
@@ -139,9 +139,9 @@ def rate(text: Optional[str], kind: str) -> Rate:
     return {"rate_gbps": leading_number(text), "width": int(lanes.group(1)) if lanes else None, "speed": speed}
 
 
-def _pkey_table(host: Host, folder: str) -> Optional[List[KeyEntry]]:
+def _pkey_table(host: Host, directory: str) -> Optional[List[KeyEntry]]:
     """The entries in use. The table can have holes, and 0x8000 is as free as 0x0000."""
-    values = [(int(index), integer(host.value(folder + "/" + index))) for index in numbered(host.listdir(folder))]
+    values = [(int(index), integer(host.value(directory + "/" + index))) for index in numbered(host.listdir(directory))]
     if all(value is None for _index, value in values):
         return None
     return [
@@ -151,9 +151,9 @@ def _pkey_table(host: Host, folder: str) -> Optional[List[KeyEntry]]:
     ]
 
 
-def counters(host: Host, folder: str, kind: str) -> Counters:
+def counters(host: Host, directory: str, kind: str) -> Counters:
     return {
-        name: None if kind in NO_COUNTERS else integer(host.value(folder + "/" + name))
-        for name in host.listdir(folder)
+        name: None if kind in NO_COUNTERS else integer(host.value(directory + "/" + name))
+        for name in host.listdir(directory)
         if name != "lifespan"
     }

@@ -98,12 +98,12 @@ def _processes(host: Host, modules: Modules) -> List[Holder]:
         return []
     found = []
     for pid in sorted(filter(str.isdigit, host.listdir("/proc")), key=int):
-        folder = "/proc/" + pid
-        targets = {host.readlink(folder + "/fd/" + number) or "" for number in host.listdir(folder + "/fd")}
+        directory = "/proc/" + pid
+        targets = {host.readlink(directory + "/fd/" + number) or "" for number in host.listdir(directory + "/fd")}
         nodes = sorted(target for target in targets if target.startswith("/dev/infiniband/"))
         if nodes:
-            job = re.search(r"/job_(\w+)", host.read(folder + "/cgroup") or "")
-            name = host.value(folder + "/comm") or pid
+            job = re.search(r"/job_(\w+)", host.read(directory + "/cgroup") or "")
+            name = host.value(directory + "/comm") or pid
             detail = f"has {', '.join(nodes)} open"
             found.append(_holder("process", name, detail, int(pid), job.group(1) if job else None))
     return found

@@ -44,26 +44,26 @@ def tie_to_ports(host: Host, interfaces: List[Interface], devices: List[Device])
 
 
 def interface(host: Host, name: str) -> Interface:
-    folder = CLASS + name + "/"
-    members = (host.value(folder + "bonding/slaves") or "").split() if host.isdir(folder + "bonding") else None
-    address = host.value(folder + "address")
+    directory = CLASS + name + "/"
+    members = (host.value(directory + "bonding/slaves") or "").split() if host.isdir(directory + "bonding") else None
+    address = host.value(directory + "address")
     abilities = integer("0x" + address[:2]) if address else None
-    flags = integer(host.value(folder + "flags"))
-    carrier = integer(host.value(folder + "carrier"))
+    flags = integer(host.value(directory + "flags"))
+    carrier = integer(host.value(directory + "carrier"))
     # Bytes 8 and 9 of the broadcast address hold the key, also where there is no pkey file.
-    broadcast_key = "0x" + "".join((host.value(folder + "broadcast") or "").split(":")[8:10])
+    broadcast_key = "0x" + "".join((host.value(directory + "broadcast") or "").split(":")[8:10])
     return {
         "name": name,
-        "index": integer(host.value(folder + "ifindex")),
+        "index": integer(host.value(directory + "ifindex")),
         "device": None,
         "port": None,
-        "parent": host.value(folder + "parent"),
-        "master": link_name(host, folder + "master"),
+        "parent": host.value(directory + "parent"),
+        "master": link_name(host, directory + "master"),
         "bond_members": members,
-        "mode": host.value(folder + "mode"),
+        "mode": host.value(directory + "mode"),
         "connected_capable": None if abilities is None else bool(abilities & CONNECTED_CAPABLE),
-        "mtu": integer(host.value(folder + "mtu")),
-        "pkey": key(integer(host.value(folder + "pkey") or broadcast_key)),
+        "mtu": integer(host.value(directory + "mtu")),
+        "pkey": key(integer(host.value(directory + "pkey") or broadcast_key)),
         "up": None if flags is None else bool(flags & IFF_UP),
         "carrier": None if carrier is None else bool(carrier),
         "hardware_address": address,
@@ -93,20 +93,20 @@ def _find_port(host: Host, interface: Interface, devices: List[Device]) -> Tuple
     if interface["bond_members"] is not None:
         return None, None
     ports = [(d, p) for d in devices for p in d["ports"] if p["kind"] in ("infiniband", "omnipath")]
-    folder = CLASS + (interface["parent"] or interface["name"])
-    pci = pci_address(host, folder)
-    number = 1 + max(integer(host.value(folder + "/dev_port")) or 0, _old_port_index(host, folder))
+    directory = CLASS + (interface["parent"] or interface["name"])
+    pci = pci_address(host, directory)
+    number = 1 + max(integer(host.value(directory + "/dev_port")) or 0, _old_port_index(host, directory))
     wanted = guid(interface["hardware_address"])
     by_guid = [(d, p) for d, p in ports if wanted and p["guid"] == wanted]
     by_position = [(d, p) for d, p in by_guid or ports if pci and d["pci"] == pci and p["number"] == number]
     return (by_position or by_guid or [(None, None)])[0]  # type: ignore[list-item]
 
 
-def _old_port_index(host: Host, folder: str) -> int:
+def _old_port_index(host: Host, directory: str) -> int:
     """Old kernels fill only dev_id. New ones log a notice when it is read on a later port."""
-    if integer(host.value(folder + "/dev_port")):
+    if integer(host.value(directory + "/dev_port")):
         return 0
-    return integer(host.value(folder + "/dev_id")) or 0
+    return integer(host.value(directory + "/dev_id")) or 0
 
 
 def _add_from_kernel(host: Host, interfaces: List[Interface]) -> None:

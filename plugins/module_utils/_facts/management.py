@@ -109,10 +109,10 @@ def _descend(host: Host, names: List[str], path: List[str]) -> None:
 
 
 def _below(host: Host, name: str) -> List[str]:
-    folder = CLASS + name
-    lower = [entry[len("lower_") :] for entry in host.listdir(folder) if entry.startswith("lower_")]
+    directory = CLASS + name
+    lower = [entry[len("lower_") :] for entry in host.listdir(directory) if entry.startswith("lower_")]
     # Kernels before 3.13 have no lower_ links.
-    lower += (host.value(folder + "/bonding/slaves") or "").split() + host.listdir(folder + "/brif")
+    lower += (host.value(directory + "/bonding/slaves") or "").split() + host.listdir(directory + "/brif")
     lower += re.findall(r"^Device: (\S+)", host.read("/proc/net/vlan/" + name) or "", re.M)
     # Open vSwitch hangs the ports of all its bridges under one device, so any of them may carry this one.
     if (

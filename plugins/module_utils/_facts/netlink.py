@@ -5,6 +5,8 @@ import socket
 import struct
 from typing import Dict, List, Optional, Tuple
 
+from .._typing import NotRequired, TypedDict
+
 RTM_GETLINK, RTM_GETADDR, RTM_GETRULE = 18, 22, 34
 NLMSG_ERROR, NLMSG_DONE = 2, 3
 REQUEST_DUMP = 0x301
@@ -85,3 +87,10 @@ def _attributes(data: bytes) -> Attributes:
         found[number & 0x3FFF] = data[4:length]
         data = data[(length + 3) & ~3 :]
     return found
+
+
+class Route(TypedDict):
+    to: str
+    via: Optional[str]
+    metric: int
+    table: NotRequired[int]

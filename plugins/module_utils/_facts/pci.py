@@ -22,19 +22,19 @@ ACS_REDIRECTS = 0x000C
 
 
 def collect(host: Host, rdma: Dict[str, str]) -> Tuple[List[Adapter], List[Function]]:
-    """Adapters and GPUs. `rdma` gives the sysfs folder of each function that has an RDMA device."""
-    folders = dict(rdma, **{address: BUS + address for address in host.listdir(BUS)})
+    """Adapters and GPUs. `rdma` gives the sysfs directory of each function that has an RDMA device."""
+    directories = dict(rdma, **{address: BUS + address for address in host.listdir(BUS)})
     adapters: List[Adapter] = []
     gpus: List[Function] = []
-    for address, folder in sorted(folders.items()):
-        pci_class = (host.value(folder + "/class") or "")[:6]
-        vendor = host.value(folder + "/vendor")
+    for address, directory in sorted(directories.items()):
+        pci_class = (host.value(directory + "/class") or "")[:6]
+        vendor = host.value(directory + "/vendor")
         if address in rdma or is_adapter(pci_class, vendor):
-            adapters.append(adapter(host, address, folder, pci_class))
+            adapters.append(adapter(host, address, directory, pci_class))
         elif pci_class in GPU_CLASSES and vendor in GPU_VENDORS:
-            gpus.append({"address": address, "hops": _hops(host, folder)})
+            gpus.append({"address": address, "hops": _hops(host, directory)})
     if gpus:
-        _add_acs(host, [*adapters, *gpus], folders)
+        _add_acs(host, [*adapters, *gpus], directories)
     return adapters, gpus
 
 
@@ -44,28 +44,28 @@ def is_adapter(pci_class: str, vendor: Optional[str]) -> bool:
     return pci_class in (ETHERNET_CLASS, OTHER_NETWORK_CLASS) and vendor == MELLANOX
 
 
-def adapter(host: Host, address: str, folder: str, pci_class: str) -> Adapter:
-    entries = sorted(host.listdir(folder), key=natural)
-    numa_node = integer(host.value(folder + "/numa_node"))
+def adapter(host: Host, address: str, directory: str, pci_class: str) -> Adapter:
+    entries = sorted(host.listdir(directory), key=natural)
+    numa_node = integer(host.value(directory + "/numa_node"))
     return {
         "address": address,
-        "vendor": host.value(folder + "/vendor"),
-        "device_id": host.value(folder + "/device"),
+        "vendor": host.value(directory + "/vendor"),
+        "device_id": host.value(directory + "/device"),
         "class": pci_class or None,
-        "driver": link_name(host, folder + "/driver"),
+        "driver": link_name(host, directory + "/driver"),
         "numa_node": None if numa_node == -1 else numa_node,
-        "physical_function": link_name(host, folder + "/physfn"),
-        "virtual_functions": [link_name(host, folder + "/" + name) for name in entries if name.startswith("virtfn")],
-        "total_virtual_functions": integer(host.value(folder + "/sriov_totalvfs")),
-        "port_types": [host.value(folder + "/" + name) for name in ("mlx4_port1", "mlx4_port2") if name in entries],
-        "hops": _hops(host, folder),
+        "physical_function": link_name(host, directory + "/physfn"),
+        "virtual_functions": [link_name(host, directory + "/" + name) for name in entries if name.startswith("virtfn")],
+        "total_virtual_functions": integer(host.value(directory + "/sriov_totalvfs")),
+        "port_types": [host.value(directory + "/" + name) for name in ("mlx4_port1", "mlx4_port2") if name in entries],
+        "hops": _hops(host, directory),
         "devices": [],
     }
 
 
-def _hops(host: Host, folder: str) -> List[Hop]:
+def _hops(host: Host, directory: str) -> List[Hop]:
     """Every PCI function from the root port down to this one."""
-    parts = host.realpath(folder).split("/")
+    parts = host.realpath(directory).split("/")
     hops: List[Hop] = []
     for index, part in enumerate(parts):
         if PCI_ADDRESS.match(part):
@@ -89,10 +89,10 @@ def _lanes(text: Optional[str]) -> Optional[int]:
     return lanes if lanes and 0 < lanes <= 32 else None
 
 
-def _add_acs(host: Host, functions: List[Function], folders: Dict[str, str]) -> None:
+def _add_acs(host: Host, functions: List[Function], directories: Dict[str, str]) -> None:
     known: Dict[str, Optional[bool]] = {}
     for function in functions:
-        path = host.realpath(folders[function["address"]])
+        path = host.realpath(directories[function["address"]])
         for hop in function["hops"][:-1]:
             address = hop["address"]
             if address not in known:

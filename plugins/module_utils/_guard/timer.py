@@ -20,7 +20,7 @@ from .._system.units import is_active, systemctl
 from .._typing import NotRequired, TypedDict
 from . import watch
 
-SCRIPT = watch.FOLDER + "/watch.py"
+SCRIPT = watch.DIRECTORY + "/watch.py"
 DEFAULT_TIMEOUT = 300
 MIN_TIMEOUT = 5
 # The kernel waits five seconds before it probes a neighbour whose entry is stale.

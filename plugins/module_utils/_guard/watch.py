@@ -16,9 +16,9 @@ import sys
 import time
 from typing import TYPE_CHECKING, Any, List, Mapping, Optional, Sequence, Tuple
 
-FOLDER = "/var/lib/ibstack/guard"
-ARMED = FOLDER + "/armed.json"
-LAST = FOLDER + "/last.json"
+DIRECTORY = "/var/lib/ibstack/guard"
+ARMED = DIRECTORY + "/armed.json"
+LAST = DIRECTORY + "/last.json"
 # Under /run, so that its absence shows a boot since the guard was armed.
 SAME_BOOT = "/run/ibstack-guard.armed"
 LOCK = "/run/ibstack.lock"
@@ -161,9 +161,9 @@ def save(path: str, state: Mapping[str, object]) -> None:
         stream.flush()
         os.fsync(stream.fileno())
     os.replace(path + "~", path)
-    folder = os.open(FOLDER, os.O_RDONLY)
-    os.fsync(folder)
-    os.close(folder)
+    directory = os.open(DIRECTORY, os.O_RDONLY)
+    os.fsync(directory)
+    os.close(directory)
 
 
 def record(outcome: str, detail: str) -> None:
@@ -176,7 +176,7 @@ def remove() -> None:
     # First, since without this file the rest does nothing.
     _unlink(ARMED)
     call(["systemctl", "disable", "--now", TIMER])
-    for path in (UNITS + ".timer", UNITS + ".service", SAME_BOOT, FOLDER + "/watch.py"):
+    for path in (UNITS + ".timer", UNITS + ".service", SAME_BOOT, DIRECTORY + "/watch.py"):
         _unlink(path)
     call(["systemctl", "daemon-reload"], 120)
 

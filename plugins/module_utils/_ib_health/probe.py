@@ -59,8 +59,8 @@ def _ask(host: Host, device: str, number: int) -> Answer:
     answer = master(device, number)
     if answer.alive is not False:
         return {"answers": answer.alive, "reason": answer.reason}
-    folder = f"{CLASS}{device}/ports/{number}/"
-    lid, first_key = (integer(host.value(folder + name)) for name in ("sm_lid", "pkeys/0"))
+    directory = f"{CLASS}{device}/ports/{number}/"
+    lid, first_key = (integer(host.value(directory + name)) for name in ("sm_lid", "pkeys/0"))
     apart = (first_key or 0) & DEFAULT_PARTITION not in (0, DEFAULT_PARTITION)
     if apart and host.readlink(CLASS + device + "/device/physfn"):
         return {"answers": None, "reason": "a virtual function outside the default partition cannot ask"}
@@ -76,8 +76,8 @@ def _watch(host: Host, ports: Dict[str, Tuple[str, Port]], seconds: float, start
     time.sleep(max(0.0, started + seconds - time.monotonic()))
     grown = {}
     for name, (device, port) in ports.items():
-        folder = f"{CLASS}{device}/ports/{port['number']}/counters/"
-        grown[name] = growth(port["counters"], {each: integer(host.value(folder + each)) for each in LIMITS})
+        directory = f"{CLASS}{device}/ports/{port['number']}/counters/"
+        grown[name] = growth(port["counters"], {each: integer(host.value(directory + each)) for each in LIMITS})
     return {"seconds": round(time.monotonic() - started, 1), "growth": grown}
 
 

@@ -41,8 +41,8 @@ def _active_ports(host: Host, devices: List[str]) -> Places:
     found = {}
     for device in devices:
         for number in numbered(host.listdir(CLASS + device + "/ports")):
-            folder = f"{CLASS}{device}/ports/{number}/"
-            state = label(host.value(folder + "state")) or ""
-            if state.startswith("ACTIVE") and host.value(folder + "link_layer") != "Ethernet":
+            directory = f"{CLASS}{device}/ports/{number}/"
+            state = label(host.value(directory + "state")) or ""
+            if state.startswith("ACTIVE") and host.value(directory + "link_layer") != "Ethernet":
                 found[port_name(device, int(number))] = (device, int(number))
     return found

@@ -84,7 +84,7 @@ class Slurm:
             if result.rc == NOT_FOUND:
                 raise SlurmError(
                     f"{os.path.join(self._path, program)} was not found, so nothing can drain this host. Set "
-                    "ib_rollout_slurm_path to its folder, or ib_rollout_scheduler to hooks or none."
+                    "ib_rollout_slurm_path to its directory, or ib_rollout_scheduler to hooks or none."
                 )
             if not (result.rc and NO_CONTROLLER.search(result.out + result.err)) or time.monotonic() >= deadline:
                 return result

@@ -30,6 +30,6 @@ def objection(devices: List[Device], runner: Runner = run) -> Optional[str]:
         if not any(answer and answer["state"] in WORKING and answer["guid"] not in own for answer in answers):
             return (
                 f"it runs the last working subnet manager of {where}. Add a host to ib_subnet_managers and run "
-                "site.yml, or mend the standby"
+                "site.yml, or fix the standby"
             )
     return None

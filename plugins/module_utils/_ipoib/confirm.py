@@ -8,7 +8,7 @@ from typing import Callable
 
 from .._system.lock import host_lock
 
-FOLDER = "/run"
+DIRECTORY = "/run"
 PREFIX = "ibstack-ipoib-unconfirmed-"
 
 
@@ -17,7 +17,7 @@ def arm(undo: Callable[[], object], seconds: float) -> str:
 
     Call it without the host's lock, which the watcher would inherit.
     """
-    descriptor, path = tempfile.mkstemp(prefix=PREFIX, dir=FOLDER)
+    descriptor, path = tempfile.mkstemp(prefix=PREFIX, dir=DIRECTORY)
     os.close(descriptor)
     token = os.path.basename(path)[len(PREFIX) :]
     child = os.fork()
@@ -43,7 +43,7 @@ def arm(undo: Callable[[], object], seconds: float) -> str:
 def claim(token: str) -> bool:
     """True for whichever of the watcher and the controller comes first."""
     try:
-        os.unlink(os.path.join(FOLDER, PREFIX + os.path.basename(token)))
+        os.unlink(os.path.join(DIRECTORY, PREFIX + os.path.basename(token)))
     except FileNotFoundError:
         return False
     return True

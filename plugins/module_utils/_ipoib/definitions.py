@@ -58,12 +58,12 @@ def variables(text: str) -> Dict[str, str]:
     return found
 
 
-def _ifcfg_files(host: Host, folder: str) -> List[str]:
-    return [path for path in host.glob(folder + "ifcfg-*") if not LEFTOVER.search(path)]
+def _ifcfg_files(host: Host, directory: str) -> List[str]:
+    return [path for path in host.glob(directory + "ifcfg-*") if not LEFTOVER.search(path)]
 
 
-def _companions(host: Host, folder: str, prefixes: Iterable[str], suffix: str) -> List[str]:
-    return [folder + prefix + suffix for prefix in prefixes if host.exists(folder + prefix + suffix)]
+def _companions(host: Host, directory: str, prefixes: Iterable[str], suffix: str) -> List[str]:
+    return [directory + prefix + suffix for prefix in prefixes if host.exists(directory + prefix + suffix)]
 
 
 def _redhat(host: Host) -> Iterator[Definition]:

@@ -81,8 +81,12 @@ def probe(host: Host, facts: Known, options: Options) -> Probe:
         "units": _units(host, options["activate"]),
         "programs": [p for p in PROGRAMS if any(host.exists(os.path.join(d, p)) for d in SYSTEM_PATH.split(":"))],
         "ifcfg_plugin": any(
-            host.glob(folder + "libnm-settings-plugin-ifcfg-rh.so")
-            for folder in ("/usr/lib*/NetworkManager/", "/usr/lib*/NetworkManager/*/", "/usr/lib/*/NetworkManager/*/")
+            host.glob(directory + "libnm-settings-plugin-ifcfg-rh.so")
+            for directory in (
+                "/usr/lib*/NetworkManager/",
+                "/usr/lib*/NetworkManager/*/",
+                "/usr/lib/*/NetworkManager/*/",
+            )
         ),
         "enhanced_switch": host.exists("/sys/module/ib_ipoib/parameters/ipoib_enhanced"),
         "networkd_files": [path for path in host.glob("/etc/systemd/network/*.net*") if path not in ours],

@@ -3,16 +3,9 @@
 
 from typing import Dict, List, Optional
 
+from .._facts.netlink import Route
 from .._system.files import Wanted
 from .._typing import NotRequired, TypedDict
-
-
-class Route(TypedDict):
-    to: str
-    via: Optional[str]
-    metric: int
-    table: NotRequired[int]
-
 
 Rule = TypedDict("Rule", {"from": str, "table": int, "priority": int})
 

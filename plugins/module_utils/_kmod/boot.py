@@ -9,7 +9,7 @@ from typing import Any, Dict, List, NamedTuple, Optional
 from .._system.host import Host
 
 GRUB_FILES = ("/boot/grub/grub.cfg", "/boot/grub2/grub.cfg", "/boot/efi/EFI/*/grub.cfg")
-LOADER_FOLDERS = ("/boot/loader", "/boot/efi/loader", "/efi/loader")
+LOADER_DIRECTORIES = ("/boot/loader", "/boot/efi/loader", "/efi/loader")
 SECURE_BOOT = "SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 # shim sets this after `mokutil --disable-validation`; the kernel then treats Secure Boot as off.
 VALIDATION_OFF = "MokSBStateRT-605dab50-e046-4300-abb6-3dd810dd8b23"
@@ -105,10 +105,10 @@ def _select(menu: List[Entry], choice: str) -> Optional[Entry]:
     return None
 
 
-def _loader_entries(host: Host, folder: str) -> List[Entry]:
+def _loader_entries(host: Host, directory: str) -> List[Entry]:
     """Boot Loader Specification entries, newest first."""
     entries = []
-    for path in sorted(host.glob(folder + "/entries/*.conf"), key=version_key, reverse=True):
+    for path in sorted(host.glob(directory + "/entries/*.conf"), key=version_key, reverse=True):
         fields = _fields(host.read(path))
         name = path.rpartition("/")[2]
         release = _release(fields.get("linux", "")) or fields.get("version")
@@ -122,9 +122,9 @@ def _fields(text: Optional[str]) -> Dict[str, str]:
 
 
 def _from_systemd_boot(host: Host) -> Optional[str]:
-    for folder in LOADER_FOLDERS:
-        pattern = _fields(host.read(folder + "/loader.conf")).get("default", "*")
-        for entry in _loader_entries(host, folder):
+    for directory in LOADER_DIRECTORIES:
+        pattern = _fields(host.read(directory + "/loader.conf")).get("default", "*")
+        for entry in _loader_entries(host, directory):
             if entry.kernels and fnmatch.filter(entry.labels, pattern):
                 return entry.kernels[0]
     return None

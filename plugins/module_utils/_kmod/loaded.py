@@ -30,9 +30,12 @@ def modules(host: Host) -> Optional[Dict[str, Loaded]]:
 
 def same_build(host: Host, name: str, module: elf.Module) -> Optional[bool]:
     """By the sources where the kernel tells, so that a mere rebuild asks for no reboot."""
-    folder = "/sys/module/" + name
-    pairs = [(host.value(folder + "/version"), module.version), (host.value(folder + "/srcversion"), module.srcversion)]
+    directory = "/sys/module/" + name
+    pairs = [
+        (host.value(directory + "/version"), module.version),
+        (host.value(directory + "/srcversion"), module.srcversion),
+    ]
     if not all(pairs[1]):
-        pairs.append((elf.build_id(host.read_bytes(folder + "/notes/.note.gnu.build-id")), module.build_id))
+        pairs.append((elf.build_id(host.read_bytes(directory + "/notes/.note.gnu.build-id")), module.build_id))
     known = [in_memory == on_disk for in_memory, on_disk in pairs if in_memory and on_disk]
     return all(known) if known else None

@@ -12,7 +12,7 @@ def problems(host: Host, release: str, kind: str, needed: Sequence[str] = ()) ->
     """Sentences; none if ib_core, the `needed` modules and all that they depend on will load."""
     tree = Tree(host, release)
     if not tree.present:
-        return [f"kernel {release} has no modules in {tree.folder}"]
+        return [f"kernel {release} has no modules in {tree.directory}"]
     wanted = list(dict.fromkeys(["ib_core", *needed]))
     enforced = bool(boot.signatures_enforced(host))
     found = [_wrong_stack(tree, name, kind) or _will_not_load(tree, name, enforced) for name in wanted]

@@ -22,9 +22,9 @@ def core_of_tree(tree: Tree) -> Optional[elf.Symbols]:
     return _merge(tree.module(name) for name in names.CORE if tree.path(name))
 
 
-def core_of_folder(folder: str) -> Optional[elf.Symbols]:
+def core_of_directory(directory: str) -> Optional[elf.Symbols]:
     """The core in unpacked packages for one kernel: from the modules, else from a Module.symvers."""
-    files = sorted(os.path.join(top, name) for top, _folders, found in os.walk(folder) for name in found)
+    files = sorted(os.path.join(top, name) for top, _directories, found in os.walk(directory) for name in found)
     modules = {module_name(path): path for path in files if path.endswith(SUFFIXES)}
     if "ib_core" in modules:
         return _merge(elf.read(path) for name, path in modules.items() if name in names.CORE)
@@ -93,7 +93,7 @@ def _headers(tree: Tree, kind: Optional[str]) -> str:
         return "/usr/src/ofa_kernel/default"
     if origin != names.OFED:
         return f"/lib/modules/{tree.release}/build"
-    # MPSS's core, then OFED 1.5's, whose folder has no "default" in it.
+    # MPSS's core, then OFED 1.5's, whose directory has no "default" in it.
     if tree.host.isdir("/usr/src/ofed-driver-" + tree.release):
         return "/usr/src/ofed-driver-" + tree.release
     return "/usr/src/ofa_kernel" if tree.host.exists("/usr/src/ofa_kernel/Module.symvers") else "/usr/src/compat-rdma"

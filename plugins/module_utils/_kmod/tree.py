@@ -10,7 +10,7 @@ from .._system.host import Host
 from . import elf, names
 
 SUFFIXES = (".ko", ".ko.xz", ".ko.zst", ".ko.gz")
-# The order in which the distributions' depmod prefers folders; anything else ranks with kernel/.
+# The order in which the distributions' depmod prefers directories; anything else ranks with kernel/.
 PREFERRED = ("updates", "extra", "weak-updates")
 
 
@@ -21,21 +21,21 @@ def module_name(path: str) -> str:
 class Tree:
     def __init__(self, host: Host, release: str) -> None:
         self.host, self.release = host, release
-        self.folder = "/lib/modules/" + release
-        if not host.isdir(self.folder) and host.isdir("/usr" + self.folder):
-            self.folder = "/usr" + self.folder
+        self.directory = "/lib/modules/" + release
+        if not host.isdir(self.directory) and host.isdir("/usr" + self.directory):
+            self.directory = "/usr" + self.directory
         self._paths: Dict[str, str] = {}
         self._needs: Dict[str, str] = {}
         self._read: Dict[str, Optional[elf.Module]] = {}
-        index = host.read(self.folder + "/modules.dep")
+        index = host.read(self.directory + "/modules.dep")
         self.indexed = index is not None
         for line in self._walk() if index is None else index.splitlines():
             path, _colon, needs = line.partition(":")
             name = module_name(path)
             self._paths[name], self._needs[name] = path, needs
         # A sosreport has the index and none of the files.
-        self._has_files = host.live or any(host.isdir(self.folder + "/" + top) for top in (*PREFERRED, "kernel"))
-        listing = host.read(self.folder + "/modules.builtin") or ""
+        self._has_files = host.live or any(host.isdir(self.directory + "/" + top) for top in (*PREFERRED, "kernel"))
+        listing = host.read(self.directory + "/modules.builtin") or ""
         self.builtin = {module_name(path) for path in re.findall(r"/(?:infiniband|mellanox)/\S+", listing)}
 
     def _walk(self) -> List[str]:
@@ -45,8 +45,8 @@ class Tree:
         return sorted(found, key=lambda path: rank.get(path.partition("/")[0], 0), reverse=True)
 
     def _files(self, below: str) -> Iterator[str]:
-        for name in self.host.listdir(self.folder + "/" + below):
-            path = self.folder + "/" + below + name
+        for name in self.host.listdir(self.directory + "/" + below):
+            path = self.directory + "/" + below + name
             if name.endswith(SUFFIXES):
                 yield below + name
             elif self.host.isdir(path) and self.host.readlink(path) is None:
@@ -60,7 +60,7 @@ class Tree:
         """None also when the index names a file that is gone."""
         if name not in self._paths:
             return None
-        path = os.path.join(self.folder, self._paths[name])
+        path = os.path.join(self.directory, self._paths[name])
         return path if not self._has_files or self.host.exists(path) else None
 
     def module(self, name: str) -> Optional[elf.Module]:
@@ -78,7 +78,7 @@ class Tree:
 
     def out_of_tree(self, name: str) -> bool:
         # SUSE and Ubuntu keep modules of their own outside kernel/, but none that bears on RDMA.
-        return name in self._paths and not self._paths[name].replace(self.folder + "/", "").startswith("kernel/")
+        return name in self._paths and not self._paths[name].replace(self.directory + "/", "").startswith("kernel/")
 
     def added(self) -> List[str]:
         """The modules that did not come with the kernel."""

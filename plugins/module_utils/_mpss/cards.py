@@ -16,7 +16,7 @@ from . import catalog, micctrl
 
 CLASS = "/sys/class/mic/"
 OWN_PROCESSES = ("mpssd", "mpxyd", "ibpd", "micrasd", "micsmc", "relmond")
-UNIT_FOLDERS = ("/usr/lib/systemd/system/", "/lib/systemd/system/", "/etc/systemd/system/")
+UNIT_DIRECTORIES = ("/usr/lib/systemd/system/", "/lib/systemd/system/", "/etc/systemd/system/")
 SETTLING = ("booting", "resetting")
 # In /proc/net/tcp: the address of a peer's port 22, with its bytes reversed, and the state ESTABLISHED.
 SSH_PEER = re.compile(r"^ *\d+: \S+ ([0-9A-F]{8}):0016 01 ", re.M)
@@ -24,8 +24,12 @@ SSH_PEER = re.compile(r"^ *\d+: \S+ ([0-9A-F]{8}):0016 01 ", re.M)
 
 def fitted(host: Host) -> Dict[str, int]:
     """How many cards of each generation the PCI bus has."""
-    folders = [path[: -len("vendor")] for path in host.glob("/sys/bus/pci/devices/*/vendor")]
-    ids = [host.value(folder + "device") or "" for folder in folders if host.value(folder + "vendor") == "0x8086"]
+    directories = [path[: -len("vendor")] for path in host.glob("/sys/bus/pci/devices/*/vendor")]
+    ids = [
+        host.value(directory + "device") or ""
+        for directory in directories
+        if host.value(directory + "vendor") == "0x8086"
+    ]
     return {
         "x100": len([each for each in ids if re.match(r"0x225[0-9a-e]$", each)]),
         "x200": len([each for each in ids if each in ("0x2260", "0x2262")]),
@@ -46,7 +50,7 @@ def services(host: Host) -> List[str]:
     return [
         name
         for name in catalog.SERVICES
-        if host.exists("/etc/init.d/" + name) or any(host.exists(top + name + ".service") for top in UNIT_FOLDERS)
+        if host.exists("/etc/init.d/" + name) or any(host.exists(top + name + ".service") for top in UNIT_DIRECTORIES)
     ]
 
 

@@ -42,9 +42,9 @@ def lacking(packages: Sequence[Package]) -> List[Package]:
     return [package for package in packages if " ".join(package[:3]) not in present]
 
 
-def rpms(folder: str) -> List[str]:
-    names = [name for name in Host().listdir(folder) if name.endswith(".rpm") and not name.startswith(".")]
-    return [os.path.join(folder, name) for name in names if "-debuginfo-" not in name]
+def rpms(directory: str) -> List[str]:
+    names = [name for name in Host().listdir(directory) if name.endswith(".rpm") and not name.startswith(".")]
+    return [os.path.join(directory, name) for name in names if "-debuginfo-" not in name]
 
 
 class Media:
@@ -52,8 +52,8 @@ class Media:
         self.top = top
         self._exclude = exclude
         # Releases moved the module packages about, so they are known by name wherever they lie.
-        folders = ("", "modules", "ofed", "ofed/modules")
-        self._found: Dict[str, List[Package]] = {name: describe(rpms(os.path.join(top, name))) for name in folders}
+        directories = ("", "modules", "ofed", "ofed/modules")
+        self._found: Dict[str, List[Package]] = {name: describe(rpms(os.path.join(top, name))) for name in directories}
         daemons = [package for package in self._found[""] if package.name == "mpss-daemon"]
         if not daemons:
             raise Failure(
@@ -62,10 +62,10 @@ class Media:
             )
         self.version = daemons[0].version.partition("-")[0]
 
-    def programs(self, folder: str) -> List[Package]:
+    def programs(self, directory: str) -> List[Package]:
         return [
             package
-            for package in self._found[folder]
+            for package in self._found[directory]
             if not catalog.per_kernel(package.name)[0]
             and not any(fnmatch.fnmatch(package.name, pattern) for pattern in self._exclude)
         ]
@@ -84,8 +84,8 @@ class Media:
         return found[0]
 
 
-def rebuild(shell: Shell, source: str, family: str, kernel: str, folder: str) -> List[Package]:
-    macros = {"_topdir": os.path.join(folder, family), "KERNEL_VER": kernel, "KVERSION": kernel}
+def rebuild(shell: Shell, source: str, family: str, kernel: str, directory: str) -> List[Package]:
+    macros = {"_topdir": os.path.join(directory, family), "KERNEL_VER": kernel, "KVERSION": kernel}
     defines = [word for name, value in sorted(macros.items()) for word in ("--define", name + " " + value)]
     shell.check(["rpmbuild", "--rebuild", *defines, source], REBUILD_CAUSES)
     built = describe([path for top in Host().glob(macros["_topdir"] + "/RPMS/*") for path in rpms(top)])

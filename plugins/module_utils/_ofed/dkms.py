@@ -23,7 +23,7 @@ TREE = "/var/lib/dkms"
 HEADERS = "/usr/src/ofa_kernel"
 MARK = "# ibstack: take the modules that another host has built."
 OVERRIDE = """{mark}
-if [ -d {folder} ]; then
+if [ -d {directory} ]; then
     for index in 0 "${{!MAKE[@]}}"; do MAKE[$index]={copy}; done
     for index in "${{!BUILT_MODULE_NAME[@]}}"; do
         BUILT_MODULE_NAME[$index]="${{DEST_MODULE_NAME[$index]:-${{BUILT_MODULE_NAME[$index]}}}}"
@@ -58,11 +58,11 @@ def _kept(job: Job, kernel: str, name: str) -> str:
 def taking(job: Job, modules: Sequence[Sequence[str]], kernels: Sequence[str]) -> Iterator[None]:
     for kernel in kernels:
         for name, version in modules:
-            folder = _kept(job, kernel, name)
+            directory = _kept(job, kernel, name)
             path = f"/etc/dkms/{name}-{version}-{kernel}.conf"
-            if job.passed_on and os.path.isdir(folder) and (Host().read(path) or MARK).startswith(MARK):
-                copy = shlex.quote(f"cp -r {folder}/. .")
-                write_atomic(path, OVERRIDE.format(mark=MARK, folder=shlex.quote(folder), copy=copy))
+            if job.passed_on and os.path.isdir(directory) and (Host().read(path) or MARK).startswith(MARK):
+                copy = shlex.quote(f"cp -r {directory}/. .")
+                write_atomic(path, OVERRIDE.format(mark=MARK, directory=shlex.quote(directory), copy=copy))
     try:
         yield
     finally:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The difference between two folders. Rebuilt media are mostly the old ones, which every host has already."""
+"""The difference between two directories. Rebuilt media are mostly the old ones, which every host has already."""
 
 import filecmp
 import os
@@ -16,7 +16,7 @@ class Gone(TypedDict):
 
 def _entries(top: str) -> Set[str]:
     """Files and links."""
-    paths = [os.path.join(parent, name) for parent, folders, files in os.walk(top) for name in folders + files]
+    paths = [os.path.join(parent, name) for parent, directories, files in os.walk(top) for name in directories + files]
     return {os.path.relpath(path, top) for path in paths if os.path.islink(path) or not os.path.isdir(path)}
 
 
@@ -26,16 +26,16 @@ def _same(one: str, other: str) -> bool:
     return filecmp.cmp(one, other, shallow=False)
 
 
-def make(old: str, new: str, folder: str) -> None:
+def make(old: str, new: str, directory: str) -> None:
     before, after = _entries(old), _entries(new)
     for name in after:
         if name not in before or not _same(os.path.join(old, name), os.path.join(new, name)):
-            copy_file(os.path.join(new, name), os.path.join(folder, "files", name))
-    Stored(folder + "/gone.json", Gone).write({"gone": sorted(before - after)})
+            copy_file(os.path.join(new, name), os.path.join(directory, "files", name))
+    Stored(directory + "/gone.json", Gone).write({"gone": sorted(before - after)})
 
 
-def apply(folder: str, top: str) -> None:
-    for name in _entries(top).intersection(Stored(folder + "/gone.json", Gone).read()["gone"]):
+def apply(directory: str, top: str) -> None:
+    for name in _entries(top).intersection(Stored(directory + "/gone.json", Gone).read()["gone"]):
         os.unlink(os.path.join(top, name))
-    for name in _entries(os.path.join(folder, "files")):
-        copy_file(os.path.join(folder, "files", name), os.path.join(top, name))
+    for name in _entries(os.path.join(directory, "files")):
+        copy_file(os.path.join(directory, "files", name), os.path.join(top, name))

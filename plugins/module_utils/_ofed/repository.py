@@ -42,7 +42,7 @@ RPM = "{http://linux.duke.edu/metadata/rpm}"
 
 
 class Repository:
-    """`base` is a URL or a folder. `keys` are files of public keys; None checks no signature."""
+    """`base` is a URL or a directory. `keys` are files of public keys; None checks no signature."""
 
     def __init__(self, base: str, form: str, architectures: Optional[Sequence[str]], keys: Optional[List[str]]) -> None:
         self.base = base.rstrip("/")
@@ -76,8 +76,8 @@ class Repository:
                 except (OSError, http.client.HTTPException) as error:
                     reasons.append(str(error))
         raise Failure(
-            f"Cannot read {names[0]} of the repository {self.shown}: {reasons[0]}. ofed_repository is the folder that "
-            f"holds {'Packages' if self.form == 'deb' else 'repodata/'}."
+            f"Cannot read {names[0]} of the repository {self.shown}: {reasons[0]}. ofed_repository is the "
+            f"directory that holds {'Packages' if self.form == 'deb' else 'repodata/'}."
         )
 
     def _apt(self, architectures: Optional[Sequence[str]]) -> List[Package]:
@@ -123,16 +123,16 @@ class Repository:
         fitting = [p for p in self.packages if p.name == name and (not version or same_release(version, p.version))]
         return max(fitting, key=lambda package: order(package.version)) if fitting else None
 
-    def fetch(self, packages: Sequence[Package], folder: str) -> List[str]:
+    def fetch(self, packages: Sequence[Package], directory: str) -> List[str]:
         """A deb is vouched for by the signed index, and an rpm by its own signature."""
-        paths = [self._fetch(package, folder) for package in packages]
+        paths = [self._fetch(package, directory) for package in packages]
         if self.form == "rpm" and self.keys is not None:
             signatures.check_rpms(paths, self.keys)
         return paths
 
-    def _fetch(self, package: Package, folder: str) -> str:
-        target = os.path.join(folder, os.path.basename(package.location))
-        os.makedirs(folder, exist_ok=True)
+    def _fetch(self, package: Package, directory: str) -> str:
+        target = os.path.join(directory, os.path.basename(package.location))
+        os.makedirs(directory, exist_ok=True)
         try:
             self._copy(package.location, target)
         except (OSError, http.client.HTTPException) as error:

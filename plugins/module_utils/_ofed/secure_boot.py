@@ -93,13 +93,13 @@ def check_prebuilt(job: Job, files: Sequence[str], certificates: Sequence[str] =
     for path in filter(None, [*certificates, job.options["signing_certificate"]]):
         keep(job.host, path)
     verdicts = []
-    folder = os.path.join(job.work, "signed")
+    directory = os.path.join(job.work, "signed")
     for package in files:
         if catalog.KERNEL_PACKAGE.match(job.manager.name_of(package)):
-            archive.unpack(package, folder)
-            for path in archive.find(folder, "ib_core.ko", "ib_core.ko.xz", "ib_core.ko.zst", "ib_core.ko.gz"):
+            archive.unpack(package, directory)
+            for path in archive.find(directory, "ib_core.ko", "ib_core.ko.xz", "ib_core.ko.zst", "ib_core.ko.gz"):
                 module = elf.read(path)
                 verdicts.append((package, keys.objection(job.host, module) if module else None))
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(directory, ignore_errors=True)
     if verdicts and all(objection for _package, objection in verdicts):
         raise Failure(f"ib_core in {os.path.basename(verdicts[0][0])} {verdicts[0][1]}.")

@@ -17,7 +17,7 @@ STATE = state_path("opensm")
 # The first line of every file that the role owns.
 MARK = "# Written by the role ibstack.infiniband.opensm."
 SERVICES = ("opensm.service", "opensmd.service")
-FOLDERS = ("/etc/opensm", "/etc/rdma")
+DIRECTORIES = ("/etc/opensm", "/etc/rdma")
 
 _VENDOR_SERVICE = (
     "/etc/init.d/opensmd",

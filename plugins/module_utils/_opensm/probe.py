@@ -49,7 +49,7 @@ def probe(host: Host, facts: Known, options: Options) -> Optional[Probe]:
     if options["manager"] or state:
         found["build"] = installation.build(host)
         directory = state["folder"] if state else found["build"]["directory"]
-        places = [directory] if directory else installation.FOLDERS
+        places = [directory] if directory else installation.DIRECTORIES
         _add_configuration(host, places, found["files"])
         found["numbered"] = [path for place in places for path in host.glob(place + "/opensm.conf.[0-9]*")]
         found["managers"] = by_port(facts["devices"]) if options["ask"] and host.live else {}

@@ -51,14 +51,14 @@ def kind(path: str) -> str:
     return "iso" if start[ISO_MAGIC_AT:] == b"CD001" else "tar"
 
 
-def unpack(path: str, folder: str) -> str:
-    """Empty `folder`, unpack into it, and give the top of the media: the one folder inside, if there is just one."""
-    shutil.rmtree(folder, ignore_errors=True)
-    os.makedirs(folder)
+def unpack(path: str, directory: str) -> str:
+    """Empty `directory`, unpack into it, and give the top of the media: a lone directory inside, if any."""
+    shutil.rmtree(directory, ignore_errors=True)
+    os.makedirs(directory)
     form = kind(path)
-    {"deb": _deb, "rpm": _rpm, "iso": _iso, "tar": _tar}[form](path, folder)
-    inside = [os.path.join(folder, name) for name in os.listdir(folder)]
-    return inside[0] if form == "tar" and len(inside) == 1 and os.path.isdir(inside[0]) else folder
+    {"deb": _deb, "rpm": _rpm, "iso": _iso, "tar": _tar}[form](path, directory)
+    inside = [os.path.join(directory, name) for name in os.listdir(directory)]
+    return inside[0] if form == "tar" and len(inside) == 1 and os.path.isdir(inside[0]) else directory
 
 
 def _cannot(path: str, why: str) -> Failure:
@@ -71,22 +71,22 @@ def _program(path: str, argv: List[str]) -> None:
         raise _cannot(path, answer.err)
 
 
-def _deb(path: str, folder: str) -> None:
-    _program(path, ["dpkg-deb", "--extract", path, folder])
+def _deb(path: str, directory: str) -> None:
+    _program(path, ["dpkg-deb", "--extract", path, directory])
 
 
 def iso_reader() -> Optional[str]:
     return next((name for name in ("bsdtar", "xorriso") if which(name)), None)
 
 
-def _iso(path: str, folder: str) -> None:
+def _iso(path: str, directory: str) -> None:
     if iso_reader() == "xorriso":
-        _program(path, ["xorriso", "-osirrox", "on", "-indev", path, "-extract", "/", folder])
+        _program(path, ["xorriso", "-osirrox", "on", "-indev", path, "-extract", "/", directory])
     else:
-        _program(path, ["bsdtar", "-xf", path, "-C", folder])
+        _program(path, ["bsdtar", "-xf", path, "-C", directory])
 
 
-def _rpm(path: str, folder: str) -> None:
+def _rpm(path: str, directory: str) -> None:
     """rpm2cpio comes with rpm, but cpio is often absent, so read the stream here."""
     try:
         child = subprocess.Popen([which("rpm2cpio") or "rpm2cpio", path], stdout=subprocess.PIPE)
@@ -104,7 +104,7 @@ def _rpm(path: str, folder: str) -> None:
                 stream.read()
                 return
             data = stream.read(size + -size % 4)[:size]
-            _place(_inside(path, folder, name), mode, data)
+            _place(_inside(path, directory, name), mode, data)
 
 
 def _place(target: str, mode: int, data: bytes) -> None:
@@ -117,19 +117,19 @@ def _place(target: str, mode: int, data: bytes) -> None:
         os.chmod(target, mode & 0o755)
 
 
-def _inside(path: str, folder: str, name: str) -> str:
-    target = os.path.join(folder, name)
-    if not (os.path.realpath(target) + "/").startswith(os.path.realpath(folder) + "/"):
-        raise _cannot(path, f"its entry {name!r} leads out of the folder")
+def _inside(path: str, directory: str, name: str) -> str:
+    target = os.path.join(directory, name)
+    if not (os.path.realpath(target) + "/").startswith(os.path.realpath(directory) + "/"):
+        raise _cannot(path, f"its entry {name!r} leads out of the directory")
     return target
 
 
-def _tar(path: str, folder: str) -> None:
+def _tar(path: str, directory: str) -> None:
     def members(source: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
         for member in source:
-            _inside(path, folder, member.name)
+            _inside(path, directory, member.name)
             if member.islnk():
-                _inside(path, folder, member.linkname)
+                _inside(path, directory, member.linkname)
             if not member.isdev():
                 # The vendor's user ids may be somebody's here, who could then edit what root is about to run.
                 member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
@@ -138,38 +138,38 @@ def _tar(path: str, folder: str) -> None:
 
     try:
         with tarfile.open(path) as source:
-            source.extraction_filter = lambda member, _folder: member  # type: ignore[attr-defined,unused-ignore]
-            source.extractall(folder, members(source))
+            source.extraction_filter = lambda member, _directory: member  # type: ignore[attr-defined,unused-ignore]
+            source.extractall(directory, members(source))
     except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
         raise _cannot(path, f"{error}. It must be a whole tarball, ISO image or package.") from None
 
 
-def find(folder: str, *names: str) -> List[str]:
-    """Every file or folder of one of these names, the shallowest first."""
+def find(directory: str, *names: str) -> List[str]:
+    """Every file or directory of one of these names, the shallowest first."""
     found = [
         os.path.join(parent, name)
-        for parent, folders, files in os.walk(folder)
-        for name in folders + files
+        for parent, directories, files in os.walk(directory)
+        for name in directories + files
         if name in names
     ]
     return sorted(found, key=lambda path: (path.count("/"), path))
 
 
 def require_space(needs: Dict[str, int]) -> None:
-    """`needs` maps folders to bytes. Folders of one file system add up."""
+    """`needs` maps directories to bytes. Directories of one file system add up."""
     totals: Dict[int, List[Any]] = {}
-    for folder, size in needs.items():
-        existing = folder
+    for directory, size in needs.items():
+        existing = directory
         while not os.path.exists(existing):
             existing = os.path.dirname(existing)
         entry = totals.setdefault(os.stat(existing).st_dev, [existing, [], 0])
-        entry[1].append(folder)
+        entry[1].append(directory)
         entry[2] += size
-    for existing, folders, size in totals.values():
+    for existing, directories, size in totals.values():
         free = shutil.disk_usage(existing).free
         if free < size:
             raise Failure(
-                f"Too little disk: the file system of {' and '.join(folders)} has {free // MEGABYTE} MB free and "
+                f"Too little disk: the file system of {' and '.join(directories)} has {free // MEGABYTE} MB free and "
                 f"needs {-(-size // MEGABYTE)} MB. Free some space."
             )
 
@@ -184,7 +184,7 @@ def offer(stem: str, paths: Mapping[str, str]) -> str:
     return stem
 
 
-def take(path: str, checksum: Optional[str], folder: str) -> str:
+def take(path: str, checksum: Optional[str], directory: str) -> str:
     """Unpack what another host has built."""
     verify(path, checksum or "sha256:", "the checksum of the build that was passed on")
-    return unpack(path, folder)
+    return unpack(path, directory)

@@ -21,40 +21,40 @@ class Copies(TypedDict):
     kept: NotRequired[List[str]]
 
 
-def save(manager: Manager, names: Sequence[str], folder: str, notes: Optional[Mapping[str, object]] = None) -> None:
-    """Replace the copies in `folder`, once the new ones are whole. `notes` are kept in the manifest."""
-    fresh = folder + ".new"
+def save(manager: Manager, names: Sequence[str], directory: str, notes: Optional[Mapping[str, object]] = None) -> None:
+    """Replace the copies in `directory`, once the new ones are whole. `notes` are kept in the manifest."""
+    fresh = directory + ".new"
     shutil.rmtree(fresh, ignore_errors=True)
     os.makedirs(fresh, mode=0o700)
     records = manager.repack(names, fresh)
     Stored(f"{fresh}/{MANIFEST}", dict).write(dict(notes or {}, before=manager.installed(), packages=records))
     manager.shell.run(["sync", "-f", fresh])
-    shutil.rmtree(folder, ignore_errors=True)
-    os.rename(fresh, folder)
+    shutil.rmtree(directory, ignore_errors=True)
+    os.rename(fresh, directory)
 
 
-def manifest(folder: str) -> Copies:
-    return Stored(f"{folder}/{MANIFEST}", Copies).read()
+def manifest(directory: str) -> Copies:
+    return Stored(f"{directory}/{MANIFEST}", Copies).read()
 
 
-def put_back(manager: Manager, folder: str, names: Iterable[str]) -> None:
-    records = manifest(folder)["packages"]
-    manager.put_back([records[name] for name in sorted(names)], folder)
+def put_back(manager: Manager, directory: str, names: Iterable[str]) -> None:
+    records = manifest(directory)["packages"]
+    manager.put_back([records[name] for name in sorted(names)], directory)
 
 
-def restore(manager: Manager, folder: str, newcomers: Iterable[str] = (), untouched: Iterable[str] = ()) -> None:
+def restore(manager: Manager, directory: str, newcomers: Iterable[str] = (), untouched: Iterable[str] = ()) -> None:
     """Remove those `newcomers` that were not there before, and install the copies in place of what is there now.
 
     A copy of a package in `untouched` is used only if its version has changed.
     """
-    saved = manifest(folder)
+    saved = manifest(directory)
     before, now = saved["before"], manager.installed()
     again = set(saved["packages"]) - {name for name in untouched if now.get(name) == before.get(name)}
     going = sorted(again | (set(newcomers) - set(before)))
     # A purge would take the data of a kept package, which its copy does not hold.
     manager.remove(going, purge=sorted(set(going) - set(saved.get("kept", ()))), insist=True)
-    put_back(manager, folder, again)
+    put_back(manager, directory, again)
     now = manager.installed()
     wrong = sorted(name for name in saved["packages"] if now.get(name) != before[name])
     if wrong:
-        raise Failure(f"These packages are not back: {', '.join(wrong)}. Their copies are in {folder}.")
+        raise Failure(f"These packages are not back: {', '.join(wrong)}. Their copies are in {directory}.")

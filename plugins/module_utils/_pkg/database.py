@@ -41,7 +41,7 @@ def _from_dpkg(host: Host) -> Optional[Packages]:
 
 def _from_rpm(host: Host) -> Optional[Packages]:
     # Asking rpm on a host with no rpm database would create one.
-    if not any(host.listdir(folder) for folder in ("/var/lib/rpm", "/usr/lib/sysimage/rpm")):
+    if not any(host.listdir(directory) for directory in ("/var/lib/rpm", "/usr/lib/sysimage/rpm")):
         return None
     answer = host.run(_RPM_QUERY)
     if answer.rc != 0:

@@ -43,10 +43,10 @@ class Deb(Manager):
         """apt plans against a copy of dpkg's database without the leaving packages, and fills its usual cache."""
         gone = {"Package: " + name for name in leaving}
         staying = [text for text in (Host().read(STATUS) or "").split("\n\n") if gone.isdisjoint(text.splitlines())]
-        with tempfile.TemporaryDirectory() as folder:
-            with open(folder + "/status", "wb") as stream:
+        with tempfile.TemporaryDirectory() as directory:
+            with open(directory + "/status", "wb") as stream:
                 stream.write("\n\n".join(staying).encode("utf-8") + b"\n")
-            pretend = ["-o", f"Dir::State::status={folder}/status", "-o", "Dir::Cache::pkgcache="]
+            pretend = ["-o", f"Dir::State::status={directory}/status", "-o", "Dir::Cache::pkgcache="]
             command = [*INSTALL_FILES, *pretend, "--download-only", *names]
             done = self.shell.run(command, ENVIRONMENT)
             if done.rc != 0:
@@ -92,17 +92,17 @@ class Deb(Manager):
     def name_of(self, path: str) -> str:
         return os.path.basename(path).partition("_")[0]
 
-    def repack(self, names: Sequence[str], folder: str) -> Dict[str, Copy]:
+    def repack(self, names: Sequence[str], directory: str) -> Dict[str, Copy]:
         automatic = self._ask("apt-mark", "showauto").split()
         records: Dict[str, Copy] = {}
         for item in self._copies(names):
             name, file = item["Package"], item["Copy"].replace(":", "_") + ".deb"
-            deb_repack.repack(item["Copy"], os.path.join(folder, file))
+            deb_repack.repack(item["Copy"], os.path.join(directory, file))
             records.setdefault(name, {"name": name, "files": [], "automatic": name in automatic})["files"].append(file)
         return records
 
-    def put_back(self, records: Sequence[Copy], folder: str) -> None:
-        paths = [os.path.join(folder, file) for record in records for file in record["files"]]
+    def put_back(self, records: Sequence[Copy], directory: str) -> None:
+        paths = [os.path.join(directory, file) for record in records for file in record["files"]]
         if paths:
             force = "--force-depends,confnew,confmiss,overwrite"
             self.shell.check(["dpkg", force, "--install", *paths], env=ENVIRONMENT)

@@ -71,7 +71,7 @@ def _data(paths: List[Tuple[str, str]], stream: IO[bytes]) -> None:
     parents = {os.path.dirname(name) for name, _source in paths}
     with tarfile.open(fileobj=stream, mode="w:gz", compresslevel=1, format=tarfile.GNU_FORMAT) as tar:
         for name, source in paths:
-            # With /usr merged, a package's folder /lib is a link on disk.
+            # With /usr merged, a package's directory /lib is a link on disk.
             tar.add(os.path.realpath(source) if name in parents else source, "." + name, recursive=False)
 
 

@@ -104,11 +104,11 @@ class Manager(abc.ABC):
         """A package's name, from its file name."""
 
     @abc.abstractmethod
-    def repack(self, names: Sequence[str], folder: str) -> Dict[str, Copy]:
-        """Copy installed packages into `folder`. For each name, the record that `put_back` takes."""
+    def repack(self, names: Sequence[str], directory: str) -> Dict[str, Copy]:
+        """Copy installed packages into `directory`. For each name, the record that `put_back` takes."""
 
     @abc.abstractmethod
-    def put_back(self, records: Sequence[Copy], folder: str) -> None:
+    def put_back(self, records: Sequence[Copy], directory: str) -> None:
         """Install such copies, with no repository."""
 
     @abc.abstractmethod

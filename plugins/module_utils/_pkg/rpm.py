@@ -113,21 +113,21 @@ class Rpm(Manager):
     def name_of(self, path: str) -> str:
         return os.path.basename(path).rsplit("-", 2)[0]
 
-    def repack(self, names: Sequence[str], folder: str) -> Dict[str, Copy]:
+    def repack(self, names: Sequence[str], directory: str) -> Dict[str, Copy]:
         records: Dict[str, Copy] = {}
         for name, version, architecture, _size in self._present():
             if name in names:
                 copy = f"{name}-{version}.{architecture}"
-                rpm_repack.repack(copy, os.path.join(folder, copy + ".rpm"))
+                rpm_repack.repack(copy, os.path.join(directory, copy + ".rpm"))
                 record = records.setdefault(name, {"name": name, "files": [], "edited": {}})
                 record["files"].append(copy + ".rpm")
                 record["edited"].update(rpm_repack.differing(copy))
                 for path in filter(record["edited"].get, record["edited"]):
-                    copy_file(path, folder + "/edited" + path)
+                    copy_file(path, directory + "/edited" + path)
         return records
 
-    def put_back(self, records: Sequence[Copy], folder: str) -> None:
-        paths = [os.path.join(folder, file) for record in records for file in record["files"]]
+    def put_back(self, records: Sequence[Copy], directory: str) -> None:
+        paths = [os.path.join(directory, file) for record in records for file in record["files"]]
         if not paths:
             return
         unchecked = ["--nodeps", "--nodigest", "--nofiledigest", "--nosignature", "--define", "_pkgverify_level none"]
@@ -137,7 +137,7 @@ class Rpm(Manager):
         for path, exists in edited.items():
             remove(path)
             if exists:
-                copy_file(folder + "/edited" + path, path)
+                copy_file(directory + "/edited" + path, path)
 
     def unmet(self, names: Sequence[str]) -> Optional[str]:
         answer = run(["rpm", "--verify", "--nofiles", "--noscripts", *names], 600) if names else None

@@ -48,8 +48,8 @@ def repack(package: str, target: str) -> None:
         header = HEADER_MAGIC + bytes.fromhex(blob)
     except ValueError:
         raise Failure(f"Cannot keep a copy of {package}: the rpm database lacks its header.") from None
-    folder = os.path.dirname(target)
-    with tempfile.TemporaryFile(dir=folder) as plain, tempfile.TemporaryFile(dir=folder) as payload:
+    directory = os.path.dirname(target)
+    with tempfile.TemporaryFile(dir=directory) as plain, tempfile.TemporaryFile(dir=directory) as payload:
         _cpio(entries, plain)
         plain.seek(0)
         _compress(compressor, plain, payload)

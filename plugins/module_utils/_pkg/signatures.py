@@ -46,20 +46,26 @@ def _armoured(path: str) -> bytes:
     return b"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n" + body + b"\n-----END PGP PUBLIC KEY BLOCK-----\n"
 
 
-def _write(folder: str, name: str, data: bytes) -> str:
-    with open(os.path.join(folder, name), "wb") as stream:
+def _write(directory: str, name: str, data: bytes) -> str:
+    with open(os.path.join(directory, name), "wb") as stream:
         stream.write(data)
-    return os.path.join(folder, name)
+    return os.path.join(directory, name)
 
 
 def signed_text(signature: bytes, text: Optional[bytes], keys: Sequence[str], subject: str) -> str:
     """The text that one of the keys has signed: `text`, or with None the one inside `signature`."""
-    with tempfile.TemporaryDirectory() as folder:
-        argv = ["gpgv", "--homedir", folder, "--keyring", _write(folder, "keys.gpg", b"".join(map(_binary, keys)))]
+    with tempfile.TemporaryDirectory() as directory:
+        argv = [
+            "gpgv",
+            "--homedir",
+            directory,
+            "--keyring",
+            _write(directory, "keys.gpg", b"".join(map(_binary, keys))),
+        ]
         if text is None:
-            answer = run([*argv, "--output", "-", _write(folder, "signature", signature)])
+            answer = run([*argv, "--output", "-", _write(directory, "signature", signature)])
         else:
-            answer = run([*argv, _write(folder, "signature", signature), _write(folder, "text", text)])
+            answer = run([*argv, _write(directory, "signature", signature), _write(directory, "text", text)])
     if answer.rc != 0:
         raise refusal(subject, tail(answer.err, 1).rstrip("."))
     return answer.out if text is None else text.decode("utf-8", "replace")
@@ -72,11 +78,11 @@ def check_index(release: str, name: str, data: bytes, subject: str) -> None:
 
 
 def check_rpms(paths: Sequence[str], keys: Sequence[str], variable: str = "ofed_gpg_keys") -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        rpm: List[str] = ["rpm", "--dbpath", os.path.join(folder, "db")]
+    with tempfile.TemporaryDirectory() as directory:
+        rpm: List[str] = ["rpm", "--dbpath", os.path.join(directory, "db")]
         for key in keys:
             with open(key, "rb") as stream:
-                usable = key if ARMOUR.search(stream.read()) else _write(folder, "key.asc", _armoured(key))
+                usable = key if ARMOUR.search(stream.read()) else _write(directory, "key.asc", _armoured(key))
             answer = run([*rpm, "--import", usable])
             if answer.rc != 0:
                 raise refusal(os.path.basename(key), "rpm cannot import this key: " + tail(answer.err, 1), variable)

@@ -48,7 +48,7 @@ MPSS_OFED = "ofed-driver* ofed-ibpd* libibscif*"
 MPSS_DAPL = "dapl dapl-*"
 # These need only libibverbs.so.1, which every stack has, and the firewall and network tools need them.
 ALWAYS_KEPT = "libpcap*"
-# Without these a host does not boot, cannot be reached or cannot be mended.
+# Without these a host does not boot, cannot be reached or cannot be fixed.
 VITAL = """
 systemd systemd-sysv systemd-udev udev dbus sudo openssh-server NetworkManager network-manager netplan.io ifupdown
 wicked iproute iproute2 kernel kernel-core kernel-default linux-image-* python3 apt dnf yum zypper rpm

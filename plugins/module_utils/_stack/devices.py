@@ -36,14 +36,14 @@ def present(host: Host) -> List[Present]:
     for name in host.listdir(CLASS):
         if name.startswith(SOFTWARE):
             continue
-        folder = CLASS + name + "/device"
-        parent = host.realpath(folder).rpartition("/")[2]
+        directory = CLASS + name + "/device"
+        parent = host.realpath(directory).rpartition("/")[2]
         found.append(
             {
                 "name": name,
                 "function": parent if PCI_ADDRESS.match(parent) else None,
-                "driver": link_name(host, folder + "/driver"),
-                "virtual": bool(link_name(host, folder + "/physfn")) or ".sf." in parent,
+                "driver": link_name(host, directory + "/driver"),
+                "virtual": bool(link_name(host, directory + "/physfn")) or ".sf." in parent,
             }
         )
     return found

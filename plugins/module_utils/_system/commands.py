@@ -21,7 +21,7 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/sbin:/sbin:/usr/local/bin:/usr/bin:/bin"
 
 
 def search_path() -> str:
-    """PATH with the system folders added, which sudo and some login shells leave out."""
+    """PATH with the system directories added, which sudo and some login shells leave out."""
     return os.pathsep.join(filter(None, [os.environ.get("PATH"), SYSTEM_PATH]))
 
 

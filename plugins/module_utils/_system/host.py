@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Read a machine, or a folder that holds a copy of one. A read that fails gives None, never an exception."""
+"""Read a machine, or a directory that holds a copy of one. A read that fails gives None, never an exception."""
 
 import errno
 import fnmatch
@@ -32,8 +32,8 @@ class Host:
         if depth > MAX_LINKS:
             raise OSError(errno.ELOOP, "too many links", path)
         if path not in self._resolved:
-            folder, name = os.path.split("/" + path.strip("/"))
-            parent = self._resolve(folder, depth)
+            directory, name = os.path.split("/" + path.strip("/"))
+            parent = self._resolve(directory, depth)
             found = os.path.normpath(os.path.join(parent, name))
             if os.path.islink(self.root + found):
                 found = self._resolve(os.path.join(parent, os.readlink(self.root + found)), depth + 1)
@@ -80,9 +80,9 @@ class Host:
 
     def readlink(self, path: str) -> Optional[str]:
         """A link's target as written, whether or not it exists."""
-        folder, name = os.path.split(path)
+        directory, name = os.path.split(path)
         try:
-            return os.readlink(os.path.join(self.path(folder), name))
+            return os.readlink(os.path.join(self.path(directory), name))
         except OSError:
             return None
 

@@ -30,17 +30,17 @@ def install(host: Host, media: str, checksum: Optional[str]) -> None:
     if checksum:
         archive.verify(media, checksum, "ufm_checksum")
     # The installer works as the user ufmapp too, which must be able to read the media.
-    folder = tempfile.mkdtemp(prefix="ibstack-ufm-", dir="/var/tmp")
+    directory = tempfile.mkdtemp(prefix="ibstack-ufm-", dir="/var/tmp")
     try:
-        os.chmod(folder, 0o755)
-        scripts = archive.find(archive.unpack(media, os.path.join(folder, "media")), "install.sh")
+        os.chmod(directory, 0o755)
+        scripts = archive.find(archive.unpack(media, os.path.join(directory, "media")), "install.sh")
         if not scripts:
             raise Failure("ufm_source holds no install.sh. Give UFM Enterprise's ufm-<version>.<system>.x86_64.tgz.")
         STATE.write({**STATE.read(), "installing": True})
         quiet = {name: value for name, value in ENVIRONMENT.items() if name != "SYSTEMD_OFFLINE"}
         answer = run(["bash", "./install.sh", "-q"], INSTALL_TIMEOUT, quiet, os.path.dirname(scripts[0]))
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(directory, ignore_errors=True)
     output = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", answer.out + answer.err)
     write_atomic(INSTALL_LOG, output, 0o600)
     if answer.rc != 0 or not (product.config_path(host) and product.unit(host)):

@@ -50,10 +50,10 @@ def selinux(host: Host) -> Selinux:
 
 
 def free_bytes(host: Host) -> int:
-    folder = ROOT
-    while not host.exists(folder):
-        folder = os.path.dirname(folder)
-    return shutil.disk_usage(host.path(folder)).free
+    directory = ROOT
+    while not host.exists(directory):
+        directory = os.path.dirname(directory)
+    return shutil.disk_usage(host.path(directory)).free
 
 
 def listeners(host: Host, wanted: Dict[str, List[int]]) -> List[Listener]:
@@ -102,8 +102,8 @@ def firewall(host: Host) -> Optional[Firewall]:
 def block_device(host: Host, path: str) -> Optional[Disk]:
     """Its size, and what uses it. None if there is no such device."""
     name = os.path.basename(host.realpath(path))
-    folder = "/sys/class/block/" + name
-    sectors = host.value(folder + "/size")
+    directory = "/sys/class/block/" + name
+    sectors = host.value(directory + "/size")
     if not sectors or not host.exists(path):
         return None
     tables = (host.read("/proc/mounts") or "") + (host.read("/proc/swaps") or "")
@@ -111,5 +111,5 @@ def block_device(host: Host, path: str) -> Optional[Disk]:
     users = [
         row[1] if row[1].startswith("/") else "swap" for row in rows if host.realpath(row[0]) == host.realpath(path)
     ]
-    parts = [os.path.basename(os.path.dirname(file)) for file in host.glob(folder + "/*/partition")]
-    return {"bytes": int(sectors) * 512, "used_by": users + host.listdir(folder + "/holders") + parts}
+    parts = [os.path.basename(os.path.dirname(file)) for file in host.glob(directory + "/*/partition")]
+    return {"bytes": int(sectors) * 512, "used_by": users + host.listdir(directory + "/holders") + parts}

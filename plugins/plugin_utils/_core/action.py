@@ -59,6 +59,8 @@ class CycleAction(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         result.pop("invocation", None)
+        if result.get("failed") and (advice := interpreter.no_room(result)):
+            return {"failed": True, "explained": True, "msg": f"{self.host}: {advice}"}
         return result
 
     def tagged(self) -> list[str]:

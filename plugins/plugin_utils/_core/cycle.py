@@ -83,18 +83,20 @@ class Cycle:
             self._note_managers(planner, selected)
         elif stage == "apply":
             if any(planner.plans[role]["steps"] for role in selected):
-                self.store.stamp(CHANGED)
                 self.record(host, selected[0], [])
         else:
             # A file may drop out of a plan only because a package has shown that it belongs elsewhere.
             gone = [step for step in before if step not in left and (stage == "verify" or step.kind != "file")]
             self.record(host, selected[0], gone)
-            if roles.planners()[selected[0]].play == "managers":
-                # A host that was observed before the subnet managers settled must be observed again.
+            if roles.changing(selected):
                 self.store.stamp(CHANGED)
             if stage == "verify" and left and not found:
                 found = [f"the change did not take effect. Still to do: {'; '.join(left)}."]
         return self._refuse(host, found)
+
+    def announce(self, host: str, selected: Sequence[str]) -> None:
+        if not self.check_mode and any(self.steps(host, role) for role in selected):
+            self.store.stamp(CHANGED)
 
     def _note_managers(self, planner: HostPlanner, selected: Sequence[str]) -> None:
         busy = any(planner.plans[role]["steps"] for role in selected if roles.planners()[role].play == "managers")

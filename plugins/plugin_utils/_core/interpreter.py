@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A host whose Python cannot run the modules: find a better one, or say what to install."""
+"""A host that cannot run the modules: find a better Python, or say what to do."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from ansible.release import __version__ as core_version
 _OLDEST = {(2, 16): (3, 6), (2, 17): (3, 7), (2, 18): (3, 8), (2, 19): (3, 8)}
 _SYMPTOM = re.compile(r"SyntaxError|not found|No such file|requires (a minimum of )?Python|python-too-old", re.I)
 
+_NO_ROOM = re.compile(
+    r"No space left on device|Disk quota exceeded|Read-only file system|No usable temporary directory"
+)
 SEARCH = (
     "for name in python3 /usr/libexec/platform-python python3.13 python3.12 python3.11 python3.10 python3.9 python3.8 "
     'python3.7 python3.6; do "$name" -c \'import sys; print("python %d.%d %s" % '
@@ -45,3 +48,12 @@ def advice(host: str, configured: str | None, found: str | None, core: str = cor
         "`zypper install python3`. If it lands outside PATH, set ansible_python_interpreter."
     )
     return message if oldest(core) == (3, 6) else f"{message} For a host with Python 3.6, use ansible-core 2.16."
+
+
+def no_room(result: Mapping[str, Any]) -> str | None:
+    """Ansible unpacks each module on the host, and shows a traceback if it cannot."""
+    found = _NO_ROOM.search(f"{result.get('module_stderr', '')} {result.get('module_stdout', '')}")
+    return found and (
+        f"Ansible cannot put its module in /tmp, or in TMPDIR if that is set: {found[0]}. Free some space there, or "
+        "mount it read-write, and run again."
+    )

@@ -40,6 +40,6 @@ def location(value: Any) -> str:
 
 
 def on_controller(source: str) -> str:
-    """Ansible would look for a relative path beside the collection's playbook, which is not the user's folder."""
+    """Ansible would look for a relative path beside the collection's playbook, which is not the user's directory."""
     path = os.path.expanduser(source)
     return os.path.abspath(path) if not is_url(source) and os.path.exists(path) else source

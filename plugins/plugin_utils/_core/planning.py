@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ...module_utils._system.errors import explain
 from . import refusals, roles
 from .context import Context
 from .published import Everything, Settings
@@ -61,7 +62,10 @@ class HostPlanner:
             self.host, self.settings, seen["facts"], seen["system"], seen["packages"], seen["files"], seen["units"],
             seen["probes"].get(role), self.share.get(role) or {}, self.plans, self.check_mode, final,
         )  # fmt: skip
-        plan = roles.planners()[role].plan(context) or Plan()
+        try:
+            plan = roles.planners()[role].plan(context) or Plan()
+        except Exception as error:  # One process plans all hosts, and one host's oddity must not stop the others.
+            plan, context.refusals = Plan(), [f"the role {role} could not plan this host. {explain(error)}"]
         self.plans[role] = {"steps": [], "notices": [], "reboot": [], **plan}
         return context.refusals
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, TypedDict
 
 if TYPE_CHECKING:
-    from ...module_utils._ipoib.types import Route
+    from ...module_utils._facts.netlink import Route
 
 Pairs = list[list[str]]
 

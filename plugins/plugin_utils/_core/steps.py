@@ -32,6 +32,7 @@ class Step(str):
     """Its text is for messages, and decisions go by `kind`.
 
     The action _ib_apply carries out `packages`, `file` and `commands`. A step with none of them is the role's own.
+    A step with packages writes its file before them.
     """
 
     kind: Kind

@@ -120,7 +120,7 @@ def _expect(context: Context) -> Expect:
 
 def _manager_ports(context: Context) -> tuple[str, ...]:
     """Those that the opensm role chose in this run, and for a run without it those that `opensm_ports` names."""
-    guids = list(context.plans["opensm"]["guids"]) if "opensm" in context.plans else []
+    guids = list(context.plans["opensm"].get("guids", ())) if "opensm" in context.plans else []
     wanted = (context.settings.get("opensm") or {}).get("ports")
     if wanted:
         guids += [port["id"] for port in manager_ports.select(wanted, context.facts)[0]]

@@ -152,16 +152,16 @@ class Ledger:
             self.record(host, "held", reason)
         stopped = "; ".join(dict.fromkeys(summary for summary, _reason in obstacles.values()))
         if refused:
-            stopped = f"{fold(refused)} could not be planned (see above). Mend that, or leave them out with --limit"
+            stopped = f"{fold(refused)} could not be planned (see above). Fix that, or leave them out with --limit"
         elif lost_canaries and batches:
             stopped = (
                 f"{fold(lost_canaries)} cannot be reached, and may be the canary of an earlier run. "
-                "Mend that, or leave them out with --limit"
+                "Fix that, or leave them out with --limit"
             )
         elif len(suspects) >= limit and batches:
             stopped = (
                 f"{fold(suspects)} cannot be reached, and may have failed in an earlier run. "
-                "Mend that, leave them out with --limit, or raise ib_rollout_max_failures"
+                "Fix that, leave them out with --limit, or raise ib_rollout_max_failures"
             )
         schedule: Schedule = {
             "batches": batches,

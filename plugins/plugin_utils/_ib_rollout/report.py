@@ -71,5 +71,5 @@ def summary(schedule: Schedule, outcomes: Mapping[str, Outcome | None]) -> str:
     for title, reasons in [("Failed", failed), ("Not touched", held), ("Left drained as it was", done)]:
         lines += [f"  {title}: {line}" for line in _grouped(each for each in reasons.items() if each[1])]
     if not schedule["check_mode"] and (failed or held or waiting):
-        lines.append("Mend the cause, and run the same command again: it goes on from here.")
+        lines.append("Fix the cause, and run the same command again: it goes on from here.")
     return "\n".join(lines)

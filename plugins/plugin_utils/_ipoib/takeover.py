@@ -33,14 +33,14 @@ def claims(context: Context, current: dict[str, str]) -> list[Claim]:
     for path, document in netplan.documents(context.probe).items():
         for kind in NETPLAN_KINDS:
             for key, entry in netplan.section(document, kind).items():
-                found.append(_netplan_claim(path, kind, key, entry if isinstance(entry, dict) else {}, owners, guids))
+                found.append(_netplan_claim(path, kind, key, netplan.below(entry), owners, guids))
     return [each for each in found if each["owner"]]
 
 
 def _netplan_claim(path: str, kind: str, key: str, entry: Any, owners: dict[str, str], guids: dict[str, str]) -> Claim:
-    match = entry.get("match") or {}
+    match = netplan.below(entry, "match")
     guid = attributes.guid(str(match.get("macaddress")))
-    passed = (entry.get("networkmanager") or {}).get("passthrough") or {}
+    passed = netplan.below(entry, "networkmanager", "passthrough")
     name = entry.get("set-name") or passed.get("connection.interface-name") or (match.get("name") if match else key)
     mtu = str(entry.get("mtu"))
     return {

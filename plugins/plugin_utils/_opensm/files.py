@@ -26,31 +26,31 @@ if TYPE_CHECKING:
     from ...module_utils._system.release import System
 
 # Until opensm is installed and can say where it looks.
-FOLDERS = {"debian": "/etc/opensm", "redhat": "/etc/rdma", "suse": "/etc/opensm"}
+DIRECTORIES = {"debian": "/etc/opensm", "redhat": "/etc/rdma", "suse": "/etc/opensm"}
 # The unit of a host whose ports are not known, such as an image. opensm takes the first port with a link.
 ANY_PORT = "auto"
 
 
-def folder(probe: Probe, system: System) -> str:
+def directory(probe: Probe, system: System) -> str:
     """The files stay where they are when a change of driver stack brings an opensm that looks elsewhere."""
-    return probe["state"]["folder"] if probe["state"] else packaged_folder(probe, system)
+    return probe["state"]["folder"] if probe["state"] else packaged_directory(probe, system)
 
 
-def packaged_folder(probe: Probe, system: System) -> str:
+def packaged_directory(probe: Probe, system: System) -> str:
     vendor = probe["service"] == "opensmd.service"
     return probe["build"]["directory"] or (
-        "/etc/opensm" if vendor else FOLDERS.get(system["family"] or "", "/etc/opensm")
+        "/etc/opensm" if vendor else DIRECTORIES.get(system["family"] or "", "/etc/opensm")
     )
 
 
 def main_view(probe: Probe, system: System) -> View:
     empty: View = {"content": None, "mode": None, "options": [], "kept": [], "digests": {}}
-    return probe["files"].get(f"{folder(probe, system)}/opensm.conf", empty)
+    return probe["files"].get(f"{directory(probe, system)}/opensm.conf", empty)
 
 
 def partitions_in_use(probe: Probe, system: System) -> str | None:
     path = dict(main_view(probe, system)["options"]).get("partition_config_file")
-    return _content(probe, path or f"{folder(probe, system)}/partitions.conf")
+    return _content(probe, path or f"{directory(probe, system)}/partitions.conf")
 
 
 def _content(probe: Probe, path: str) -> str | None:

@@ -83,7 +83,7 @@ def _brings_ufm(cluster: Cluster, host: str) -> bool:
         return False
     planner = HostPlanner(host, cluster.settings(host), observation)
     planner.plan("ufm", final=False)
-    return planner.plans["ufm"]["brings_manager"]
+    return planner.plans["ufm"].get("brings_manager", False)
 
 
 def _check_partitions(cluster: Cluster, own: Own) -> bool:

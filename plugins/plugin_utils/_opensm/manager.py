@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, cast
 
 from ...module_utils._opensm import conf
-from ...module_utils._opensm.installation import SERVICES, UNITS
+from ...module_utils._opensm.installation import DEBIAN_PORTS, SERVICES, UNITS
 from .._core import published, steps
 from .._core.published import Pairs
 from .._core.refusals import HIDDEN
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     )
 
 PACKAGES = ("opensm", "infiniband-diags")
-# The files that opensm finds in its own folder unless an option names them.
+# The files that opensm finds in its own directory unless an option names them.
 FOUND_BY_NAME = (("partition_config_file", "partitions.conf"), ("qos_policy_file", "qos-policy.conf"))
 LOG_INFO = 0x02
 STATES: dict[Action | None, tuple[str, str, Interruption | None]] = {
@@ -50,10 +50,10 @@ class ManagerPlan:
         # The ports on which no manager has come up yet, and those on which one has.
         self.untried = self.state.get("untried", [])
         self.proven = [guid for guid in self.state.get("ports", []) if guid not in self.untried]
-        self.folder = files.folder(self.probe, context.system)
+        self.directory = files.directory(self.probe, context.system)
         self.main = files.main_view(self.probe, context.system)
         self.kept = dict(self.main["kept"])
-        self.companions = files.companions(self.own, self.share["partitions"], self.folder)
+        self.companions = files.companions(self.own, self.share["partitions"], self.directory)
         self.running = {process["unit"]: process["id"] for process in self.probe["processes"]}
         self.launchers = [
             name
@@ -77,13 +77,16 @@ class ManagerPlan:
         guids = [port["id"] for port in chosen if port["id"] != files.ANY_PORT]
         stop = self._unwanted({one["unit"] for one in instances}) if chosen else []
         changes, links = self._changes([port["id"] for port in chosen], guids)
-        memory: State = {**self.share["memory"], "ports": guids, "folder": self.folder, "pending": self.pending}
+        memory: State = {**self.share["memory"], "ports": guids, "folder": self.directory, "pending": self.pending}
         memory["untried"] = [port["id"] for port in chosen if port["id"] in guids and not self._has_come_up(port)]
         remembers = all(self.state.get(key) == value for key, value in memory.items() if key != "pending")
         acting = [one for one in instances if one["action"] and one["device"] and self.live]
         packages = [] if self.probe["installed"] else list(PACKAGES)
 
         found = steps.install(packages) + files.as_steps(self.probe, changes, links)
+        if packages and context.system["family"] == "debian":
+            # Its package would start a manager on every port.
+            found[0].file = next(iter(files.debian_ports(self.probe, [])), files.entry(DEBIAN_PORTS, "PORTS=NONE\n"))
         if not remembers:
             edits = [Change("record of the managers and members", "", "outdated" if self.state else None, "current")]
             found.append(Step("record the ports of the managers and of the partitions' members", *edits))
@@ -105,11 +108,10 @@ class ManagerPlan:
             "guids": guids,
             "priority": self.share["priority"],
             "packages": packages,
-            "debian": context.system["family"] == "debian",
             "configure": bool(changes or links or not remembers),
             "files": changes,
             "links": links,
-            "main": f"{self.folder}/opensm.conf",
+            "main": f"{self.directory}/opensm.conf",
             "memory": memory,
             "service": service,
             "instances": acting,
@@ -161,15 +163,15 @@ class ManagerPlan:
     def _instance(self, port: Chosen, first: bool) -> Spec:
         guid = port["id"]
         unit = files.unit(guid)
-        path = f"{self.folder}/opensm.conf" if first else f"{self.folder}/opensm-{guid}.conf"
+        path = f"{self.directory}/opensm.conf" if first else f"{self.directory}/opensm-{guid}.conf"
         given = self.own["options"] + port["options"]
         guards.known_options(self.context, given)
         for name in self.companions.keys() & dict(given).keys():
             reason = f"the role writes {self.companions[name]['path']} from the inventory"
             self.context.refuse(f"opensm_options.{name}", dict(given)[name], reason, "Leave the option out")
-        moved = self.folder != files.packaged_folder(self.probe, self.context.system)
+        moved = self.directory != files.packaged_directory(self.probe, self.context.system)
         layers = [
-            [[name, f"{self.folder}/{file}"] for name, file in FOUND_BY_NAME if moved and name not in self.kept],
+            [[name, f"{self.directory}/{file}"] for name, file in FOUND_BY_NAME if moved and name not in self.kept],
             [[name, value] for name, value in options.BASE.items()] + [["sm_priority", str(self.share["priority"])]],
             [[name, file["path"]] for name, file in self.companions.items()],
             self.own["options"],

@@ -71,7 +71,6 @@ class Wait(TypedDict):
 class Plan(steps.Plan, total=False):
     priority: int
     packages: list[str]
-    debian: bool
     configure: bool
     files: list[ManagerFile]
     links: dict[str, str | None]

@@ -30,17 +30,17 @@ def texts(report: Report) -> dict[str, str]:
     return found
 
 
-def write_reports(report: Report, folder: Path) -> list[str]:
+def write_reports(report: Report, directory: Path) -> list[str]:
     made = texts(report)
     try:
         for name, text in made.items():
-            write(folder / name, text)
+            write(directory / name, text)
     except OSError as error:
         raise FabricError(
-            f"ib_fabric_report_dir is {str(folder)!r}: {error.strerror}. Name a folder that you can write to, "
+            f"ib_fabric_report_dir is {str(directory)!r}: {error.strerror}. Name a directory that you can write to, "
             "or set it to '' for no files."
         ) from None
-    return [str(folder / name) for name in made]
+    return [str(directory / name) for name in made]
 
 
 def write_snapshot(report: Report, path: Path, complete: bool) -> str:
@@ -48,7 +48,7 @@ def write_snapshot(report: Report, path: Path, complete: bool) -> str:
     if not report["fabric"] or not complete or any(finding["id"] in _PARTIAL for finding in report["findings"]):
         raise FabricError(
             f"The snapshot {path} was not saved, because the fabric was not read in full. "
-            "Mend host-missing and the findings whose id starts with fabric-, and run again."
+            "Fix host-missing and the findings whose id starts with fabric-, and run again."
         )
     try:
         if path.exists():

@@ -19,7 +19,7 @@ from .document import HostRow, Report, groups, headline, overview
 from .picture import Picture
 from .terminal import host_text
 
-_FOLDER = Path(__file__).parent
+_DIRECTORY = Path(__file__).parent
 _ORDER = ("error", "warning", "unchecked", "healthy")
 
 
@@ -29,12 +29,12 @@ def _template() -> jinja2.Template:
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["hosts"] = host_text
-    return environment.from_string((_FOLDER / "page.html.j2").read_text(encoding="utf-8"))
+    return environment.from_string((_DIRECTORY / "page.html.j2").read_text(encoding="utf-8"))
 
 
 def render(report: Report) -> str:
     picture = Picture(report["fabric"], report["findings"]) if report["fabric"] else None
-    script = (_FOLDER / "page.js").read_text(encoding="utf-8")
+    script = (_DIRECTORY / "page.js").read_text(encoding="utf-8")
     rows = [_row(host) for host in sorted(report["hosts"], key=lambda host: _ORDER.index(host["verdict"]))]
     columns = [column for column in rows[0] if any(row[column] for row in rows)] if rows else []
     return _template().render(
@@ -47,7 +47,7 @@ def render(report: Report) -> str:
         picture=picture,
         # No `<` is left, so no description can end the element that holds this.
         picture_data=json.dumps(picture.data() if picture else [], separators=(",", ":")).replace("<", "\\u003c"),
-        style=(_FOLDER / "page.css").read_text(encoding="utf-8"),
+        style=(_DIRECTORY / "page.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

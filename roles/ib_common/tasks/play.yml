@@ -3,7 +3,7 @@
 - name: Look at the host as it is now
   ibstack.infiniband._ib_plan:
     roles: "{{ query('ibstack.infiniband._ib_schedule', 'work', __ib_site) }}"
-    observe: true
+    observe: "{{ __ib_site != 'managers' }}"
   when: not ansible_check_mode
 
 - name: Apply the plans

@@ -1,6 +1,6 @@
 ---
 # In: __ib_common_stage, with source, checksum, remote_src and dest. Whoever uses the file checks its checksum on the host.
-- name: Make the folder for the media
+- name: Make the directory for the media
   ansible.builtin.file:
     path: "{{ __ib_common_stage.dest | dirname }}"
     state: directory

@@ -10,7 +10,7 @@ argument_specs:
         type: str
         default: "ib-report"
         description: >-
-          The folder on the controller for report.html, report.json, Slurm's files and the node name map. Empty for
+          The directory on the controller for report.html, report.json, Slurm's files and the node name map. Empty for
           no files.
       ib_fabric_file:
         type: raw

@@ -1,12 +1,12 @@
 ---
-- name: Refuse to run with no folder
+- name: Refuse to run with no directory
   ansible.builtin.fail:
-    msg: ib_health_sosreport is not set. Name the unpacked report with -e ib_health_sosreport=FOLDER.
+    msg: ib_health_sosreport is not set. Name the unpacked report with -e ib_health_sosreport=DIRECTORY.
   when: ib_health_sosreport | default('', true) | string | trim | length == 0
 
 - name: Read the report
   ibstack.infiniband.ib_facts:
-    # A module runs in the playbook's folder, and the user means the folder of their shell.
+    # A module runs in the playbook's directory, and the user means the directory of their shell.
     root: "{{ [lookup('ansible.builtin.env', 'PWD'), ib_health_sosreport | string | trim | expanduser] | path_join }}"
   register: __ib_health_report
 

@@ -41,7 +41,7 @@ argument_specs:
         description: The host's NodeName, if that is neither its name in the inventory nor its host name.
         type: raw
       ib_rollout_slurm_path:
-        description: The folder of C(scontrol) and C(squeue), if it is not in root's PATH.
+        description: The directory of C(scontrol) and C(squeue), if it is not in root's PATH.
         type: raw
       ib_rollout_job_timeout:
         description: Seconds to wait for a host's jobs to end. No job is ever cancelled.

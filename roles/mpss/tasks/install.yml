@@ -41,7 +41,7 @@
   vars:
     __mpss_passed: "{{ (__mpss_build ~ '.sha256') is file and not ansible_check_mode }}"
   block:
-    - name: Make the folder for the build
+    - name: Make the directory for the build
       ansible.builtin.file:
         path: "{{ __mpss_plan.passed | dirname }}"
         state: directory

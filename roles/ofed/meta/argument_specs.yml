@@ -28,7 +28,7 @@ argument_specs:
         default: false
       ofed_repository:
         description: >-
-          The URL, or the folder on the host, that holds a vendor repository's C(Packages) or C(repodata/).
+          The URL, or the directory on the host, that holds a vendor repository's C(Packages) or C(repodata/).
         type: raw
       ofed_version:
         description: >-
@@ -59,7 +59,7 @@ argument_specs:
         type: raw
         default: true
       ofed_update_firmware:
-        description: Whether an install may flash the adapters. Firmware has no way back.
+        description: Whether an install may flash the adapters. Firmware cannot be rolled back.
         type: raw
         default: false
       ofed_kernel_modules:
@@ -81,7 +81,7 @@ argument_specs:
         description: The path of that key's certificate, on every host.
         type: raw
       ofed_build_cache:
-        description: The folder on the controller for modules that one host has built for the others.
+        description: The directory on the controller for modules that one host has built for the others.
         type: raw
         default: ~/.cache/ibstack/ofed
       ofed_remove_bystanders:
@@ -110,6 +110,6 @@ argument_specs:
         type: raw
         default: 1800
       ofed_retry:
-        description: Whether to install again a stack that the host has taken back by itself.
+        description: Whether to install again a stack that the host has rolled back by itself.
         type: raw
         default: false

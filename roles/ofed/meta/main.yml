@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: The ibstack maintainers
-  description: The InfiniBand driver stack, with a way back.
+  description: The InfiniBand driver stack, with rollback.
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"
   platforms:

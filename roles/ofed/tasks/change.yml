@@ -1,9 +1,9 @@
 ---
-- name: Install, mend or extend the stack
+- name: Install, repair or extend the stack
   ansible.builtin.include_tasks: switch.yml
   when: __ofed_plan.change not in ['reload', 'restore']
 
-- name: Load the new stack, or take back an interrupted change
+- name: Load the new stack, or roll back an interrupted change
   ibstack.infiniband._ib_stack:
     step: "{{ __ofed_plan.change }}"
     wanted: "{{ __ofed_plan.options }}"

@@ -3,7 +3,7 @@
   ansible.builtin.fail:
     msg: >-
       This host was not changed: {{ __ofed_builders[__ofed_build] }} was to build its kernel modules, and has failed.
-      Mend that host, or leave it out with --limit.
+      Fix that host, or leave it out with --limit.
   when: (__ofed_build ~ '.sha256') is not file
 
 - name: Pass the build on

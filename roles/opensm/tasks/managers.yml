@@ -2,18 +2,10 @@
 - name: Install opensm
   when: __opensm_plan.packages | length > 0
   block:
-    - name: Keep Debian's package from starting a manager on every port
-      ansible.builtin.lineinfile:
-        path: /etc/default/opensm
-        regexp: ^\s*PORTS=
-        line: PORTS=NONE
-        create: true
-        mode: "0644"
-      when: __opensm_plan.debian
-
-    - name: Install the packages
-      ibstack.infiniband._ib_packages:
-        name: "{{ __opensm_plan.packages }}"
+    - name: Install the packages, with no manager started by them
+      ibstack.infiniband._ib_apply:
+        role: opensm
+        only_packages: true
 
     # Only now can the host say which opensm it has, and ask the fabric for other managers.
     - name: Observe the managers again
@@ -55,7 +47,7 @@
       ansible.builtin.fail:
         msg: >-
           The master was not restarted or reloaded, because {{ __opensm_failed | join(', ') }} failed in this run.
-          Mend that, and run again.
+          Fix that, and run again.
       vars:
         __opensm_failed: >-
           {{ __opensm_plan.peers | intersect(ansible_play_hosts_all) | difference(ansible_play_hosts) }}

@@ -1,7 +1,6 @@
 """Faults caused in ibsim, read by the real diagnostic tools, with the real opensm."""
 
-import threading
-import time
+import itertools
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._fabric import survey as _survey
@@ -25,7 +24,9 @@ class Site:
         return self.fabric.opensm(self.plan[name].id, priority=priority, **more)
 
     def start_both(self):
-        return self.start("cn001", 10), self.start("cn002", 9)
+        managers = self.start("cn001", 10), self.start("cn002", 9)
+        wait_for("a healthy fabric", lambda: self.ids(known=["cn002"]) == [])
+        return managers
 
     def console(self, command, name, rest=""):
         self.fabric.console(f'{command} "{self.plan[name].id}"{rest}')
@@ -35,7 +36,7 @@ class Site:
         managers = [{"guid": self.plan[name].guid_text(), "lid": self.plan[name].lid} for name in known]
         for host in hosts:
             with self.monkeypatch.context() as patch:
-                patch.chdir(self.fabric.folder)
+                patch.chdir(self.fabric.directory)
                 for name, value in self.fabric.env(self.plan[host].id).items():
                     patch.setenv(name, value)
                 answers = _survey.survey([{"device": DEVICE, "port": PORT, "guid": None}], managers, 0.5, 60)
@@ -69,6 +70,7 @@ def test_managers_come_and_go(site):
 def test_a_stray_manager_took_over(site):
     site.start("cn007", 15)
     site.start("cn001", 10)
+    wait_for("the standby", lambda: "no-standby" not in site.ids(known=["cn001"]))
     (finding,) = site.findings(known=["cn001"])
     assert finding["id"] == "unintended-master"
     assert finding["evidence"].startswith("cn007 ")
@@ -77,6 +79,7 @@ def test_a_stray_manager_took_over(site):
 def test_managers_with_different_keys_are_both_master(site):
     site.start("cn001", 10, config="sm_key 0x11")
     site.start("cn002", 9, config="sm_key 0x22", until="SUBNET UP")
+    wait_for("both to answer", lambda: len(site.look(known=["cn001", "cn002"]).subnets[0].managers) == 2)
     assert site.ids(known=["cn001", "cn002"])[0] == "two-masters"
 
 
@@ -89,7 +92,7 @@ def test_a_link_that_lost_lanes(site):
     assert finding["subject"] == '"MF0;spine1:MQM8700/U1" port 1 to "MF0;leaf1:MQM8700/U1" port 5'
 
 
-def test_errors_that_stand_grow_and_saturate(site):
+def test_errors_that_stand_grow_and_saturate(site, monkeypatch):
     site.start_both()
 
     def count(value):
@@ -97,20 +100,15 @@ def test_errors_that_stand_grow_and_saturate(site):
 
     count(100)
     assert site.ids(known=["cn002"]) == []
-    done = threading.Event()
+    scan, values = _survey._scan, itertools.count(101)
 
-    def grow():
-        started = time.monotonic()
-        while not done.wait(0.1):
-            count(100 + int(10 * (time.monotonic() - started)))
+    def grow_and_scan(*arguments):
+        count(next(values))
+        return scan(*arguments)
 
-    thread = threading.Thread(target=grow)
-    thread.start()
-    try:
+    with monkeypatch.context() as patch:
+        patch.setattr(_survey, "_scan", grow_and_scan)
         (finding,) = site.findings(known=["cn002"])
-    finally:
-        done.set()
-        thread.join()
     assert (finding["id"], finding["hosts"]) == ("cable-errors", ["cn006"])
     count(65535)
     assert site.ids(known=["cn002"]) == ["cable-counter-saturated"]
@@ -146,6 +144,7 @@ def test_a_leaf_that_lost_its_uplinks(site):
     site.start_both()
     site.console("Unlink", "leaf2", "[5]")
     site.console("Unlink", "leaf2", "[6]")
+    site.fabric.managers[0].reload()
     cut_off = ["cn005", "cn006", "cn007", "cn008"]
     assert [(each["id"], *each["hosts"]) for each in site.findings(known=["cn002"])] == [
         ("host-missing", host) for host in cut_off
@@ -170,7 +169,7 @@ def test_both_forms_of_output_give_the_same_cabling(site):
 
 
 def test_the_tools_read_the_node_name_map(site):
-    (site.fabric.folder / "map").write_text(slurm.node_name_map(parse(site.plan.text())))
+    (site.fabric.directory / "map").write_text(slurm.node_name_map(parse(site.plan.text())))
     listing = site.fabric.run(["iblinkinfo", "--node-name-map", "map"])
     assert '"leaf2"' in listing.stdout
     assert "MF0;" not in listing.stdout + listing.stderr

@@ -9,11 +9,11 @@ from tests.support.containers import Cluster, environment
 from tests.support.sysfs import NO_MANAGER, Tree
 
 
-def sosreport(folder, arguments):
-    """Through a shell, from the folder that the report lies in."""
+def sosreport(directory, arguments):
+    """Through a shell, from the directory that the report lies in."""
     return subprocess.run(
         ["sh", "-c", 'exec ansible-playbook ibstack.infiniband.sosreport "$@"', "sh", *arguments],
-        cwd=folder,
+        cwd=directory,
         env=environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -27,7 +27,7 @@ def sosreport(folder, arguments):
     [
         (["-e", "ib_health_sosreport='my report/'"], 0, "id: no-subnet-manager"),
         (["-e", "{ib_health_sosreport: my report, ib_health_expect: {ports: 2}}"], 2, "shows no-subnet-manager."),
-        (["-e", "ib_health_sosreport=."], 2, "no folder that holds sys/"),
+        (["-e", "ib_health_sosreport=."], 2, "no directory that holds sys/"),
         ([], 2, "ib_health_sosreport is not set"),
     ],
 )
@@ -39,7 +39,7 @@ def test_a_saved_host(tmp_path, arguments, status, words):
     assert (done.returncode, words in done.stdout) == (status, True), done.stdout
 
 
-def test_a_report_of_the_infiniband_plugin_alone_has_no_sys_folder(tmp_path):
+def test_a_report_of_the_infiniband_plugin_alone_has_no_sys_directory(tmp_path):
     (tmp_path / "sos_commands/infiniband").mkdir(parents=True)
     (tmp_path / "sos_commands/infiniband/ibstat").write_text("CA 'mlx5_0'\n\tPort 1:\n\t\tState: Down\n")
     done = sosreport(tmp_path, ["-e", "ib_health_sosreport=."])

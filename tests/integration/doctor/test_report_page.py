@@ -122,10 +122,10 @@ def test_400_switches_stay_readable(show):
     assert len(texts(browser, ".node.peer")) == 20
 
 
-def report(folder, *arguments, playbook=REPOSITORY / "playbooks/report.yml"):
+def report(directory, *arguments, playbook=REPOSITORY / "playbooks/report.yml"):
     command = ["ansible-playbook", str(playbook), *arguments]
     env = environment(ANSIBLE_CONFIG=str(REPOSITORY / "ansible.cfg"))
-    return subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return subprocess.run(command, cwd=directory, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
 
 def test_a_saved_file_with_no_hosts_and_a_snapshot(tmp_path):

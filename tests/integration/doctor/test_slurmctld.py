@@ -26,9 +26,9 @@ def free_port():
 
 
 @contextmanager
-def daemon(argv, folder):
-    with open(folder / f"{argv[0]}.out", "wb") as log:
-        env = {"PATH": PATH, "SLURM_CONF": str(folder / "slurm.conf")}
+def daemon(argv, directory):
+    with open(directory / f"{argv[0]}.out", "wb") as log:
+        env = {"PATH": PATH, "SLURM_CONF": str(directory / "slurm.conf")}
         process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
     try:
         yield process
@@ -40,29 +40,29 @@ def daemon(argv, folder):
 def load(topology, hosts):
     """What `scontrol show topology` prints, or None if slurmctld ends; and its log. All on loopback."""
     # munged needs a short path for its socket.
-    folder = Path(tempfile.mkdtemp(prefix="slurm-"))
+    directory = Path(tempfile.mkdtemp(prefix="slurm-"))
     # Slurm does not contact a FUTURE node.
     nodes = "".join(f"NodeName={h} NodeAddr=127.0.0.1 Port={20000 + n} State=FUTURE\n" for n, h in enumerate(hosts))
-    (folder / "topology.conf").write_text(topology)
-    (folder / "key").write_bytes(os.urandom(64))
-    (folder / "slurm.conf").write_text(
+    (directory / "topology.conf").write_text(topology)
+    (directory / "key").write_bytes(os.urandom(64))
+    (directory / "slurm.conf").write_text(
         f"ClusterName=test\nSlurmctldHost=localhost(127.0.0.1)\nSlurmctldPort={free_port()}\nSlurmdTimeout=0\n"
-        f"SlurmUser={pwd.getpwuid(os.getuid()).pw_name}\nAuthInfo=socket={folder}/munge\nStateSaveLocation={folder}\n"
-        f"SlurmctldPidFile={folder}/pid\nCommunicationParameters=NoCtldInAddrAny\nMailProg=/bin/true\nMpiDefault=none\n"
+        f"SlurmUser={pwd.getpwuid(os.getuid()).pw_name}\nAuthInfo=socket={directory}/munge\nStateSaveLocation={directory}\n"
+        f"SlurmctldPidFile={directory}/pid\nCommunicationParameters=NoCtldInAddrAny\nMailProg=/bin/true\nMpiDefault=none\n"
         f"SelectType=select/cons_tres\nTopologyPlugin=topology/tree\n{nodes}PartitionName=all Nodes=ALL\n"
     )
-    munged = ["munged", "-F", "-f", f"--socket={folder}/munge", f"--key-file={folder}/key"]
-    munged += [f"--pid-file={folder}/munge.pid", f"--seed-file={folder}/seed"]
+    munged = ["munged", "-F", "-f", f"--socket={directory}/munge", f"--key-file={directory}/key"]
+    munged += [f"--pid-file={directory}/munge.pid", f"--seed-file={directory}/seed"]
     with ExitStack() as stack:
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        stack.enter_context(daemon(munged, folder))
-        wait_for("munged", (folder / "munge").exists)
-        controller = stack.enter_context(daemon(["slurmctld", "-D", "-c", "-i"], folder))
-        log = folder / "slurmctld.out"
+        stack.callback(shutil.rmtree, directory, ignore_errors=True)
+        stack.enter_context(daemon(munged, directory))
+        wait_for("munged", (directory / "munge").exists)
+        controller = stack.enter_context(daemon(["slurmctld", "-D", "-c", "-i"], directory))
+        log = directory / "slurmctld.out"
         wait_for("slurmctld", lambda: controller.poll() is not None or "Running as primary" in log.read_text())
         if controller.poll() is not None:
             return None, log.read_text()
-        env = {"PATH": PATH, "SLURM_CONF": str(folder / "slurm.conf")}
+        env = {"PATH": PATH, "SLURM_CONF": str(directory / "slurm.conf")}
         shown = subprocess.run(["scontrol", "show", "topology"], env=env, capture_output=True, text=True, check=True)
         return shown.stdout, log.read_text()
 

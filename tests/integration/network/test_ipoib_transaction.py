@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Takeover, rollback and removal under the real networkd, netplan and ifupdown.
 
-The adapter is a stand-in: a veth link whose sysfs folder says that it is IPoIB. It has no children and no partition.
+The adapter is a stand-in: a veth link whose sysfs directory says that it is IPoIB. It has no children and no partition.
 """
 
 import pytest
 
 from tests.support.containers import Cluster, image
 
-pytestmark = pytest.mark.long
 DISGUISE = """
 mkdir -p /run/real/{0}; mount --bind /sys/devices/virtual/net/{0} /run/real/{0}
 mount -t tmpfs tmpfs /sys/devices/virtual/net/{0}; cd /sys/devices/virtual/net/{0}; ln -s /run/real/{0}/* .
@@ -55,7 +54,9 @@ def cluster():
         yield running
 
 
-@pytest.mark.parametrize("backend", BY_HAND)
+@pytest.mark.parametrize(
+    "backend", [pytest.param(name, marks=[pytest.mark.long] * (name != "networkd")) for name in BY_HAND]
+)
 def test_rollback_takeover_a_change_under_a_job_and_removal(cluster, backend):
     node = cluster["n1"]
     path, text, command = BY_HAND[backend]
@@ -85,6 +86,7 @@ def test_rollback_takeover_a_change_under_a_job_and_removal(cluster, backend):
     assert "ibstack" not in node.run(FILES).stdout
 
 
+@pytest.mark.long
 def test_a_change_that_cuts_off_ansible_is_undone(cluster):
     node = cluster["n1"]
     node.run(NETWORKD + DISGUISE.format("eth0"))

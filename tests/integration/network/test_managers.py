@@ -7,7 +7,7 @@ from tests.support.ibsim import DEVICE, PORT, Fabric, port_guid, star, wait_for
 
 
 def attached(fabric, node):
-    return lambda argv, timeout: run(argv, timeout, env=fabric.env(node), cwd=str(fabric.folder))
+    return lambda argv, timeout: run(argv, timeout, env=fabric.env(node), cwd=str(fabric.directory))
 
 
 def test_none_then_master_and_standby_then_a_dead_master(tmp_path):

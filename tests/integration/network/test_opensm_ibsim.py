@@ -55,9 +55,9 @@ def wanted_keys(partitions, host):
 
 def reload(manager, text):
     """What opensm logs as it reads the file."""
-    start = len((manager.folder / "opensm.log").read_text())
+    start = len((manager.directory / "opensm.log").read_text())
     manager.reload(text)
-    return (manager.folder / "opensm.log").read_text()[start:]
+    return (manager.directory / "opensm.log").read_text()[start:]
 
 
 @settings(max_examples=40, deadline=None)
@@ -153,7 +153,7 @@ def test_routing_qos_and_keys_take_effect(tmp_path):
 
 def test_the_option_tables_match_the_real_program():
     build = installation.build(Host())
-    assert (build["folder"], build["vendor"]) == ("/etc/opensm", False)
+    assert (build["directory"], build["vendor"]) == ("/etc/opensm", False)
     assert (options.LIVE | options.FLAGS) - set(build["options"]) <= set(options.UNLISTED)
 
 

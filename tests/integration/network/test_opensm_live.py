@@ -76,7 +76,7 @@ def test_no_manager_then_an_unknown_one(cluster):
     assert "priority 8 state 3 SMINFO_MASTER" in node.run("sminfo").stdout
 
 
-def test_takeover_reload_fallback_way_back_and_the_last_manager(cluster):
+def test_takeover_reload_fallback_rollback_and_the_last_manager(cluster):
     node = cluster["sm"]
 
     def pid():

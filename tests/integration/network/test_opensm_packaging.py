@@ -48,7 +48,7 @@ def test_debian():
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("image", "vendor", "folder", "service"),
+    ("image", "vendor", "directory", "service"),
     [
         ("debian13", False, "/etc/opensm", "opensm"),
         ("el9", False, "/etc/rdma", "opensm"),
@@ -56,7 +56,7 @@ def test_debian():
         ("el8", True, "/etc/opensm", "opensmd"),
     ],
 )
-def test_other_packagings(image, vendor, folder, service):
+def test_other_packagings(image, vendor, directory, service):
     with Cluster({"sm": image, "cn": image}) as cluster:
         for node in cluster.nodes.values() if vendor else ():
             node.write("/usr/sbin/opensm", "#!/bin/sh\necho OpenSM 5.21.0.MLNX20241126.d9aa3dff\n", 0o755)
@@ -65,8 +65,8 @@ def test_other_packagings(image, vendor, folder, service):
         run = {"groups": {"ib_subnet_managers": ["sm"]}, "variables": VARIABLES}
         cluster.role("opensm", **run)
         node = cluster["sm"]
-        assert "0x00000000000000aa=limited" in node.read(f"{folder}/partitions.conf")
-        assert f"--config {folder}/opensm.conf" in node.read("/etc/systemd/system/opensm@auto.service")
+        assert "0x00000000000000aa=limited" in node.read(f"{directory}/partitions.conf")
+        assert f"--config {directory}/opensm.conf" in node.read("/etc/systemd/system/opensm@auto.service")
         assert "opensm@auto.service" in node.run(f"systemctl daemon-reload; systemctl show -p Wants {service}").stdout
         assert node.exists(f"/etc/systemd/system/multi-user.target.wants/{service}.service")
         assert cluster["cn"].exists("/usr/sbin/opensm") == vendor

@@ -97,7 +97,7 @@ def test_ansible_builder_takes_the_definition(checkout, tarball, tmp_path):
 def test_through_the_execution_environment(converged, checkout, tarball, tmp_path):
     """The commands of docs/large-clusters.md."""
     bundle = Path("/etc/ssl/certs/ca-certificates.crt")
-    trust = cache.folder("trust", [bundle], lambda into: shutil.copy(bundle, into))
+    trust = cache.directory("trust", [bundle], lambda into: shutil.copy(bundle, into))
     base, tag = layer("python", bootstrap("bookworm"), PYTHON_IMAGE, {"/mnt/trust": trust}), "localhost/ibstack-ee"
     (tmp_path / "containers.conf").write_text(CONTAINERS_CONF)
     podman = {"CONTAINERS_CONF": str(tmp_path / "containers.conf")}
@@ -124,7 +124,7 @@ def test_through_the_execution_environment(converged, checkout, tarball, tmp_pat
 def test_ansible_pull(tmp_path):
     repository, tools = release.checkout(tmp_path / "repository"), cores.environment("2.19")
     shared = {tools.parent, cores.python("3.11").resolve().parents[1], repository} - {Path("/usr")}
-    volumes = [f"--volume={folder}:{folder}:ro" for folder in shared]
+    volumes = [f"--volume={directory}:{directory}:ro" for directory in shared]
     with Cluster({"n1": image("debian12", install="git")}, volumes) as cluster:
         node = cluster["n1"]
         inventory = {"ib_nodes": {"hosts": {"n1": None, "n2": None}, "vars": {"ib_activate": False, **VARIABLES}}}

@@ -31,11 +31,11 @@ def test_the_galaxy_importer_accepts_it(tarball, tmp_path):
 def home_with_pip(core):
     """A home in whose cache ansible-test finds a bootstrap script for each release of pip that it pins."""
     home = cache.ROOT / "ansible-test"
-    folder = home / ".ansible/test/cache"
-    folder.mkdir(parents=True, exist_ok=True)
+    directory = home / ".ansible/test/cache"
+    directory.mkdir(parents=True, exist_ok=True)
     [pins] = cores.environment(core).parent.glob("lib/*/site-packages/ansible_test/_internal/python_requirements.py")
     for version in re.findall(r"pip='([\d.]+)'", pins.read_text()):
-        shutil.copy(release.ROOT / "tests/support/get_pip.py", folder / f"get_pip_{version.replace('.', '_')}.py")
+        shutil.copy(release.ROOT / "tests/support/get_pip.py", directory / f"get_pip_{version.replace('.', '_')}.py")
     return str(home)
 
 

@@ -193,9 +193,9 @@ def test_a_vendor_stack_is_built_once_for_a_batch_under_a_tagged_import(tmp_path
         def holds(name, version):
             stacks.assert_stack(lambda text: cluster[name].run(text).stdout, "mlnx_ofed", os.uname().release, version)
 
-        built, handed = "drain wait build install resume", "drain wait install resume"
+        built, passed = "drain wait build install resume", "drain wait install resume"
         run, events = upgrade(old)
-        assert (run.rc, events) == (0, [built, built, handed])
+        assert (run.rc, events) == (0, [built, built, passed])
         assert "Batch 1: n1 (canary)\nBatch 2: n[2-3]" in run.output
         for name in own:
             holds(name, old)

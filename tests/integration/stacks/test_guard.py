@@ -8,10 +8,10 @@ import pytest
 
 from tests.support.containers import Cluster
 
-FOLDER = "/var/lib/ibstack/guard"
+DIRECTORY = "/var/lib/ibstack/guard"
 TIMEOUT = 5
 CUT = "ip link set eth0 down"
-MEND = "ip link set eth0 up"
+FIX = "ip link set eth0 up"
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +47,10 @@ def arm(cluster, peer, restore, **more):
 
 def decision(node):
     node.run(
-        f"for try in $(seq 120); do systemctl is-active -q ibstack-guard || ! test -e {FOLDER}/last.json || exit 0;"
+        f"for try in $(seq 120); do systemctl is-active -q ibstack-guard || ! test -e {DIRECTORY}/last.json || exit 0;"
         "sleep 0.5; done; journalctl -u ibstack-guard; exit 1"
     )
-    return json.loads(node.read(f"{FOLDER}/last.json"))
+    return json.loads(node.read(f"{DIRECTORY}/last.json"))
 
 
 def count(node, name):
@@ -59,13 +59,13 @@ def count(node, name):
 
 def is_gone(node):
     return not node.run(
-        f"ls {FOLDER}/armed.json /etc/systemd/system/*/ibstack* /etc/systemd/system/ibstack*", False
+        f"ls {DIRECTORY}/armed.json /etc/systemd/system/*/ibstack* /etc/systemd/system/ibstack*", False
     ).stdout
 
 
 def test_a_dead_path_is_restored_once_but_not_while_an_install_holds_the_lock(cluster, peer):
     timeout = 3 * TIMEOUT  # The lock must be taken before the guard has seen the path work for this long.
-    node = arm(cluster, peer, MEND, reboot=True, timeout=timeout)
+    node = arm(cluster, peer, FIX, reboot=True, timeout=timeout)
     node.run(["flock", "/run/ibstack.lock", "sh", "-c", f"{CUT}; sleep {timeout + 3}; ! test -e /root/restores"])
     last = decision(node)
     assert (last["outcome"], last["format"]) == ("restored", 1)
@@ -83,7 +83,7 @@ def test_a_working_path_stands_it_down_until_the_next_boot(cluster, peer):
     node.run(CUT)
     time.sleep(TIMEOUT + 3)
     assert not is_gone(node)
-    node.run(f"rm {FOLDER}/last.json")
+    node.run(f"rm {DIRECTORY}/last.json")
     node.restart()
     node.run(f"ip address replace {address}/16 dev eth0")
     assert decision(node)["outcome"] == "stood-down"
@@ -97,7 +97,7 @@ def test_a_working_path_stands_it_down_until_the_next_boot(cluster, peer):
     [
         ("exit 3", True, "restored-rebooted", 1),
         ("exit 3", False, "restored-reboot-due", 0),
-        (f"{MEND}; exit 3", True, "restored-reboot-due", 0),
+        (f"{FIX}; exit 3", True, "restored-reboot-due", 0),
         ("echo disk full; exit 1", True, "restore-failed", 0),
     ],
 )
@@ -124,7 +124,7 @@ def test_silence_counts_as_dead_though_the_link_is_up(cluster, peer):
 def test_a_peer_that_drops_pings_still_counts_by_arp(cluster):
     with Cluster({"quiet": "debian12"}, options=["--sysctl=net.ipv4.icmp_echo_ignore_all=1"]) as other:
         node = arm(cluster, other["quiet"], "exit 1")
-        assert json.loads(node.read(f"{FOLDER}/armed.json"))["paths"][0]["peers"] == [other["quiet"].address]
+        assert json.loads(node.read(f"{DIRECTORY}/armed.json"))["paths"][0]["peers"] == [other["quiet"].address]
         assert decision(node)["outcome"] == "stood-down"
 
 
@@ -135,7 +135,7 @@ def test_an_interrupted_restore_is_resumed_once(cluster, peer):
     for runs in (1, 2):
         node.run(f"timeout 60 sh -c 'until [ $(cat /root/restores | wc -l) = {runs} ]; do sleep 0.5; done' 2>/dev/null")
         node.restart()
-    node.run(f"timeout 30 sh -c 'while [ -e {FOLDER}/armed.json ]; do sleep 0.5; done'")
+    node.run(f"timeout 30 sh -c 'while [ -e {DIRECTORY}/armed.json ]; do sleep 0.5; done'")
     assert "interrupted twice" in decision(node)["detail"]
     assert count(node, "restores") == 2
 
@@ -165,7 +165,7 @@ def test_pings_are_answered_over_ipv4_and_ipv6(cluster, peer):
     for address in (peer.address, "fd00:7::1"):
         node.run(f"ip neighbour replace {address} lladdr {mac} dev eth0 nud permanent")
     guard(cluster, armed(peer, timeout=300, address=" FD00:7:0::2", peers=[peer.address, "fd00:7::1"]))
-    assert json.loads(node.read(f"{FOLDER}/armed.json"))["paths"] == [
+    assert json.loads(node.read(f"{DIRECTORY}/armed.json"))["paths"] == [
         {"address": node.address, "peers": [peer.address]},
         {"address": "fd00:7::2", "peers": ["fd00:7::1"]},
     ]

@@ -15,11 +15,9 @@ from tests.standins.platforms import platform
 from tests.support.containers import REPOSITORY, Cluster, environment
 from tests.support.stacks import assert_stack, packages, variables
 
-pytestmark = pytest.mark.long
-
 ROLE = [{"hosts": "all", "gather_facts": False, "roles": ["ibstack.infiniband.ofed"]}]
 VERSION = "5.8-5.1.1.2"
-# The media lack this kernel, so one host builds the modules and the other is handed them.
+# The media lack this kernel, so one host builds the modules and the other has them passed on.
 KERNEL = platform("el9").next_kernel
 BEFORE = f"dnf -qy install kernel-{KERNEL} kernel-devel-{KERNEL} libibverbs-utils infiniband-diags dapl-utils"
 
@@ -40,7 +38,7 @@ class Switch:
         self.cluster = cluster
         for node in cluster.nodes.values():
             node.run(BEFORE)
-        cache = str(cluster.folder / "builds")
+        cache = str(cluster.directory / "builds")
         self.wanted = variables("el9", "mlnx_ofed", VERSION, ib_kernel=KERNEL, ofed_build_cache=cache)
 
     def start(self):
@@ -105,6 +103,7 @@ def tasks(lines):
             title = None
 
 
+@pytest.mark.long
 def test_killed_after_each_task_that_changes_something(undisturbed):
     output, expected = undisturbed
     steps = list(tasks(output.splitlines()))
@@ -117,8 +116,11 @@ def test_killed_after_each_task_that_changes_something(undisturbed):
             assert hosts.finish()[1] == expected, f"killed after {step}"
 
 
+LATER = ["mlnx_add_kernel_support.sh.end", "post-install", "mlnxofedinstall.end"]
+
+
 @pytest.mark.parametrize(
-    "event", ["mlnx_add_kernel_support.sh.end", "mlnxofedinstall.removed", "post-install", "mlnxofedinstall.end"]
+    "event", ["mlnxofedinstall.removed", *(pytest.param(e, marks=pytest.mark.long) for e in LATER)]
 )
 def test_killed_while_the_host_is_at_work(undisturbed, event):
     """The second run starts while the first one's transaction is still going on."""

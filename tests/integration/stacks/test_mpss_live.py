@@ -59,7 +59,7 @@ ARMED = "/var/lib/ibstack/guard/armed.json"
 class Phi:
     def __init__(self, node):
         self.node, self.seen = node, 0
-        node.put(media.ofed("el7").folder, "/root/OFED")
+        node.put(media.ofed("el7").directory, "/root/OFED")
         node.put(REPOSITORY / "plugins/module_utils", "/root/utils")
         node.run(f"yum -qy install kernel-{RUNNING} kernel-devel-{RUNNING} gcc make rpm-build")
         node.run(f"/root/OFED/install.pl --basic -k {RUNNING}")

@@ -43,13 +43,15 @@ rm /etc/standin/post-install; kill -9 $all"""
 
 
 class Node:
-    """A container that sees the plugins, the media and a folder of the test's."""
+    """A container that sees the plugins, the media and a directory of the test's."""
 
     def __init__(self, system, shared):
         self.system, self.kernel = system, platform(system).kernel
-        folders = {REPOSITORY / "plugins": "/mnt/plugins:ro", cache.ROOT: f"{cache.ROOT}:ro", shared: shared}
+        directories = {REPOSITORY / "plugins": "/mnt/plugins:ro", cache.ROOT: f"{cache.ROOT}:ro", shared: shared}
         tag = image(system, install="dkms") if system.startswith("debian") else system
-        self.box = Container.start("node", tag, [f"--volume={source}:{target}" for source, target in folders.items()])
+        self.box = Container.start(
+            "node", tag, [f"--volume={source}:{target}" for source, target in directories.items()]
+        )
 
     def shell(self, command):
         return self.box.run(command).stdout
@@ -118,7 +120,7 @@ def test_bad_media_are_refused_before_any_change(start, system, tmp_path):
     assert media.calls(node.box) == []
 
 
-def test_debian_bystanders_and_the_way_back_to_inbox(start):
+def test_debian_bystanders_and_the_rollback_to_inbox(start):
     node = start("debian12")
     node.shell("apt-get -qy install rdma-core opensm openmpi-bin qemu-system-x86; echo '#mine' >>/etc/default/opensm")
     before = set(node.packages())
@@ -220,7 +222,7 @@ def test_a_host_without_its_repositories_is_refused_before_the_removal(start, sy
     node.install("inbox")
 
 
-def test_a_second_change_before_the_reboot_keeps_the_way_back_to_the_stack_that_runs(start):
+def test_a_second_change_before_the_reboot_keeps_the_rollback_to_the_stack_that_runs(start):
     node = start("el9")
     node.install("inbox")
     before = set(node.packages())

@@ -84,8 +84,8 @@ def test_ofed_and_mpss():
     system = platform("el7")
     with Cluster({"n": "el7"}) as cluster:
         node = cluster["n"]
-        node.put(media.ofed("el7").folder, "/ofed")
-        node.put(media.mpss("el7").folder, "/mpss")
+        node.put(media.ofed("el7").directory, "/ofed")
+        node.put(media.mpss("el7").directory, "/mpss")
         node.run(f"yum -qy install kernel-devel-{system.kernel} gcc make rpm-build dapl-utils")
         assert "dapl = 2.0.34-1 is needed by" in node.run("rpm -e dapl", check=False).stderr
         node.run(f"/ofed/install.pl --basic -k {system.kernel}")

@@ -105,7 +105,7 @@ def test_counters_that_nothing_answers_are_not_read(tree, name, monkeypatch):
 def test_no_link_leads_out_of_the_root(tree, tmp_path):
     adapter = tree.adapter(fw_ver=None)
     (tmp_path / "outside").write_text("1.2.3")
-    tree.path(f"{adapter.folder}/fw_ver").symlink_to(tmp_path / "outside")
+    tree.path(f"{adapter.directory}/fw_ver").symlink_to(tmp_path / "outside")
     tree.path("/proc").symlink_to("../" * 20 + "proc")
     facts = tree.facts()
     assert facts["devices"][0]["firmware"] is None
@@ -123,10 +123,10 @@ def test_damage_to_one_adapter_loses_nothing_of_another(tree, seed):
     for path in chance.sample(paths, 12):
         if os.path.lexists(path):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-            harm = chance.choice(["gone", "loop", "folder", b"\xff\x00", b"", b"-1", b"0x", b"9" * 5000, b"1e999:"])
+            harm = chance.choice(["gone", "loop", "directory", b"\xff\x00", b"", b"-1", b"0x", b"9" * 5000, b"1e999:"])
             if harm == "loop":
                 path.symlink_to(path.name)
-            elif harm == "folder":
+            elif harm == "directory":
                 path.mkdir()
             elif harm != "gone":
                 path.write_bytes(harm)

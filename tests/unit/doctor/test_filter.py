@@ -27,7 +27,7 @@ def test_it_compares_two_looks(tmp_path):
     tree = Tree(tmp_path)
     port = tree.adapter().port()
     earlier = tree.facts()
-    tree.write(f"{port.folder}/counters/port_rcv_errors", 7)
+    tree.write(f"{port.directory}/counters/port_rcv_errors", 7)
     assert ib_diagnose(tree.facts()) == []
     assert ib_diagnose(tree.facts(), earlier=earlier, seconds="600")[0]["evidence"] == "port_rcv_errors +7 in 600 s"
 

@@ -56,7 +56,7 @@ def test_one_question_for_each_active_infiniband_port_and_no_pause(world):
 def test_counters_that_have_erred_are_watched(world, later, growth):
     port = world.tree.adapter().port(counters={"symbol_error": 9})
     assert world.probe(interval=0)["counters"] is None
-    world.events[1] = (f"{port.folder}/counters/symbol_error", later)
+    world.events[1] = (f"{port.directory}/counters/symbol_error", later)
     assert world.probe()["counters"] == {"seconds": 2, "growth": {"mlx5_0 port 1": growth}}
 
 
@@ -83,7 +83,7 @@ def test_silence_in_a_tenants_partition_is_no_proof(world, monkeypatch, first_ke
 
 def test_the_wait_ends_when_all_is_up_and_asks_only_then(world):
     port = world.tree.adapter().port(**NO_MANAGER).interface("ib0", carrier=0)
-    world.events = {3: (f"{port.folder}/state", "4: ACTIVE"), 5: ("/sys/class/net/ib0/carrier", 1)}
+    world.events = {3: (f"{port.directory}/state", "4: ACTIVE"), 5: ("/sys/class/net/ib0/carrier", 1)}
     assert world.wait(interfaces=["ib0"])
     assert (world.now, len(world.asked)) == (5, 1)
 

@@ -137,15 +137,15 @@ def test_a_dummy_storage_module_is_mentioned_only_when_loaded(tree):
 
 
 @pytest.mark.parametrize(
-    ("module", "folder", "name", "severity"),
+    ("module", "directory", "name", "severity"),
     [
         ("ib_umad", "infiniband_mad", "umad-not-loaded", "warning"),
         ("ib_uverbs", "infiniband_verbs", "uverbs-not-loaded", "error"),
     ],
 )
-def test_an_access_module_is_not_loaded(tree, module, folder, name, severity):
+def test_an_access_module_is_not_loaded(tree, module, directory, name, severity):
     stacks.load(stacks.inbox(tree), names=[each for each in ("ib_umad", "ib_uverbs", "mlx5_ib") if each != module])
-    shutil.rmtree(tree.path(f"/sys/class/{folder}"))
+    shutil.rmtree(tree.path(f"/sys/class/{directory}"))
     only(tree, name, severity)
 
 

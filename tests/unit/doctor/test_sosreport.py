@@ -46,8 +46,8 @@ FILES = {
 }
 
 
-def report(folder, changes=None):
-    tree = Tree(folder)
+def report(directory, changes=None):
+    tree = Tree(directory)
     tree.write("/sys/class/net/ib0/flags", "0x1003")
     tree.write("/sos_logs/sos.log", "")
     tree.files("/sos_commands", FILES | (changes or {}))

@@ -110,10 +110,10 @@ def test_the_files_of_a_report(tmp_path):
     assert files.read(tmp_path / "new/report.json")["fabric"] == cluster.fabric
 
 
-def test_a_folder_that_cannot_be_written_is_named(tmp_path):
+def test_a_directory_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(FabricError, match="ib_fabric_report_dir is"):
-        output.write_reports(report_of(fleet(fat_tree())), tmp_path / "file" / "folder")
+        output.write_reports(report_of(fleet(fat_tree())), tmp_path / "file" / "directory")
 
 
 def test_saving_a_snapshot_loses_nothing(tmp_path):

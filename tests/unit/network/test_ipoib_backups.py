@@ -9,5 +9,5 @@ def test_a_copy_of_our_file_is_kept_when_it_is_deleted(tmp_path, monkeypatch):
     copy = tmp_path / "ifcfg-ib1"
     copy.write_text(f"# {files.MARK}\nDEVICE=ib1\n")
     assert files.back_up([files.Change({"path": str(copy), "content": "rewritten"})]) is None
-    folder = files.back_up([files.Change({"path": str(copy), "content": None})])
-    assert Path(folder + str(copy)).read_text() == copy.read_text()
+    directory = files.back_up([files.Change({"path": str(copy), "content": None})])
+    assert Path(directory + str(copy)).read_text() == copy.read_text()

@@ -144,12 +144,12 @@ def test_changes_are_backed_up_and_undone(tmp_path, monkeypatch):
     link.symlink_to("target")
     wishes = [(plain, "ours"), (link, None), (new, "ours")]
     changes = [files.Change({"path": str(path), "content": content, "mode": "0600"}) for path, content in wishes]
-    folder = files.back_up(changes)
+    directory = files.back_up(changes)
     for change in changes:
         change.make()
     assert (plain.read_text(), link.is_symlink(), target.exists()) == ("ours", False, True)
-    assert Path(folder + str(plain)).read_bytes() == b"old \xff"
-    assert json.loads(Path(folder, "backup.json").read_text()) == {"format": 1, "files": [str(plain), str(link)]}
+    assert Path(directory + str(plain)).read_bytes() == b"old \xff"
+    assert json.loads(Path(directory, "backup.json").read_text()) == {"format": 1, "files": [str(plain), str(link)]}
     for change in changes:
         change.undo()
     assert (plain.read_bytes(), plain.stat().st_mode & 0o777) == (b"old \xff", 0o640)
@@ -164,7 +164,7 @@ def test_a_shared_file_that_changed_since_the_plan_is_not_overwritten(tmp_path):
 
 @pytest.mark.parametrize("confirmed", [True, False])
 def test_a_change_is_undone_unless_it_is_confirmed(tmp_path, monkeypatch, confirmed):
-    monkeypatch.setattr(confirm, "FOLDER", str(tmp_path))
+    monkeypatch.setattr(confirm, "DIRECTORY", str(tmp_path))
     monkeypatch.setattr(confirm, "host_lock", contextlib.nullcontext)
     reader, writer = os.pipe()
     token = confirm.arm(lambda: os.write(writer, b"undone"), 30 if confirmed else 0)

@@ -306,7 +306,7 @@ def test_the_files_stay_in_use_when_another_stack_brings_another_opensm(tmp_path
     site.trees["cn1"].write("/etc/rdma/opensm.conf", "lmc 1")
     site.apply()
     site.trees["cn1"].write("/etc/init.d/opensmd", "")
-    site.build = {"folder": "/etc/opensm", "vendor": True}
+    site.build = {"directory": "/etc/opensm", "vendor": True}
     site.apply()
     lines = site.read("cn1", "/etc/rdma/opensm.conf").splitlines()
     assert {"lmc 1", "partition_config_file /etc/rdma/partitions.conf"} <= set(lines)

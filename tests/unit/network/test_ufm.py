@@ -67,16 +67,16 @@ def test_pythons_own_parser_reads_what_was_set(settings, newline):
 class Server:
     """A RHEL 9 host that has all that UFM needs, until a test takes something away."""
 
-    def __init__(self, folder, name="ufm1", **variables):
-        self.name, self.tree = name, Tree(folder / name, seed=int(name[-1]))
+    def __init__(self, directory, name="ufm1", **variables):
+        self.name, self.tree = name, Tree(directory / name, seed=int(name[-1]))
         self.port = self.tree.adapter().port().interface("ib0", ["10.254.254.7/24"])
         self.tree.write("/etc/sudoers", "#includedir /etc/sudoers.d")
         self.tree.write("/etc/sudoers.d/README", "")
         self.tree.write("/etc/localtime", "")
         self.tree.path("/tmp").mkdir()
         self.tree.path("/tmp").chmod(0o1777)
-        (folder / "site.lic").write_text("licence")
-        self.variables = {"ufm_license": str(folder / "site.lic"), "ufm_disk_gb": 0, **variables}
+        (directory / "site.lic").write_text("licence")
+        self.variables = {"ufm_license": str(directory / "site.lic"), "ufm_disk_gb": 0, **variables}
         self.system = {"family": "redhat", "distribution": "rocky", "major": 9, "version": "9.4"}
         self.system |= {"architecture": "x86_64", "hostname": name}
         self.packages = {name: ["1"] for name in platforms.PACKAGES["el9"]}

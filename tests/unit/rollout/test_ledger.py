@@ -11,9 +11,9 @@ HOSTS = [f"cn{number:02}" for number in range(1, 25)]
 CHANGE = Step("change")
 
 
-def enlisted(folder, missing=None, step=CHANGE, slurm=None, opensm=None, own_variables=None, **variables):
+def enlisted(directory, missing=None, step=CHANGE, slurm=None, opensm=None, own_variables=None, **variables):
     """`missing` maps hosts to the kind of their failure, and the other mappings to what is special about them."""
-    store, missing = Store(folder), missing or {}
+    store, missing = Store(directory), missing or {}
     ledger = Ledger(store)
     for host in HOSTS:
         inputs = Inputs(host, variables | (own_variables or {}).get(host, {}), {"ib_nodes": HOSTS})

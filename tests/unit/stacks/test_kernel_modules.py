@@ -86,7 +86,7 @@ def test_newer_layouts_of_symbol_versions(sections):
     assert module.imports() == {"ib_x": 0xAA, "rdma_listen": 0xBB}
 
 
-def test_without_an_index_the_folder_is_walked(tmp_path):
+def test_without_an_index_the_directory_is_walked(tmp_path):
     tree = stacks.vendor(Tree(tmp_path))
     indexed = Modules(tree.host(), RELEASE).describe()
     tree.path(f"/lib/modules/{RELEASE}/modules.dep").unlink()
@@ -136,7 +136,7 @@ def test_what_a_new_core_would_break(tmp_path):
     }
     modules = Modules(stacks.inbox(Tree(tmp_path / "host"), more).host(), RELEASE)
     kmod.install(tmp_path / "media", RELEASE, stacks.vendor_modules())
-    core = symbols.core_of_folder(str(tmp_path / "media"))
+    core = symbols.core_of_directory(str(tmp_path / "media"))
     assert core == stacks.VENDOR_CORE
     assert {each["name"]: each["problems"] for each in symbols.consumers(modules, core, "doca")} == {
         "ko2iblnd": ["disagrees about the version of ib_register_client, rdma_connect"],
@@ -157,7 +157,7 @@ def test_a_core_from_its_headers(tmp_path):
     (tmp_path / "Module.symvers").write_text(
         "0x00000021\trdma_connect\t/usr/src/ofa_kernel/core/rdma_cm\tEXPORT_SYMBOL\t\n0x1\tother\tnet/other\tEXPORT\n"
     )
-    assert symbols.core_of_folder(str(tmp_path)) == {"rdma_connect": 0x21}
+    assert symbols.core_of_directory(str(tmp_path)) == {"rdma_connect": 0x21}
 
 
 @pytest.mark.parametrize(

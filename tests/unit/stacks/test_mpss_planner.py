@@ -29,8 +29,8 @@ def settings(variables, group="ib_xeon_phi"):
 
 
 class Phi:
-    def __init__(self, folder):
-        self.tree = Tree(folder)
+    def __init__(self, directory):
+        self.tree = Tree(directory)
         self.tree.write("/proc/sys/kernel/osrelease", KERNEL)
         self.card = self.tree.pci("0000:83:00.0", "0x0b4000", None, vendor="0x8086", device="0x2250")
         self.files, self.unit, self.seen, self.system = {}, ACTIVE, {}, SYSTEM
@@ -234,7 +234,7 @@ def test_the_cards_restart_for_a_new_key_unless_ofed_mic_works_without_it(phi):
     assert phi.plan()["start"]["step"] == "start"
 
 
-def test_relative_paths_start_in_the_current_folder(phi, tmp_path, monkeypatch):
+def test_relative_paths_start_in_the_current_directory(phi, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     phi.tree.files("/", {"mpss.tar": "", "site.asc": ""})
     found = phi.plan(mpss_source="mpss.tar", mpss_gpg_keys="site.asc")

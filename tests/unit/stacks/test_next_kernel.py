@@ -55,9 +55,9 @@ def test_grub(tree, default, saved, number):
     assert boot.next_kernel(tree.host()) == f"6.1.0-{number}-amd64"
 
 
-def entries(tree, folder):
+def entries(tree, directory):
     for release in ("0-rescue", "5.14.0-70.el9.x86_64", "5.14.0-427.el9.x86_64"):
-        tree.write(f"{folder}/entries/abc-{release}.conf", f"title Rocky ({release})\nlinux /vmlinuz-{release}")
+        tree.write(f"{directory}/entries/abc-{release}.conf", f"title Rocky ({release})\nlinux /vmlinuz-{release}")
 
 
 @pytest.mark.parametrize(("saved", "build"), [("abc-5.14.0-70.el9.x86_64", 70), ("1", 70), ("gone", 427)])

@@ -92,8 +92,8 @@ def test_unpacked_media_are_the_installing_users_alone(tmp_path):
 
 
 @pytest.mark.parametrize("members", [[("../x", None)], [("up", ".."), ("up/x", None)]])
-def test_media_stay_in_their_folder(tmp_path, members):
-    with pytest.raises(Failure, match="leads out of the folder"):
+def test_media_stay_in_their_directory(tmp_path, members):
+    with pytest.raises(Failure, match="leads out of the directory"):
         archive.unpack(tarball(tmp_path / "a", *members), str(tmp_path / "out"))
     assert not (tmp_path / "x").exists()
 

@@ -233,7 +233,7 @@ def test_a_stack_that_waits_is_loaded_once_nothing_holds_it():
     assert plan(mlnx(), ["mlnx_ofed"], stored=stored)["change"] == "reload"
 
 
-def test_an_interrupted_change_is_finished_or_taken_back():
+def test_an_interrupted_change_is_finished_or_rolled_back():
     stored = {"pending": {"identity": "x", "change": "install", "names": []}}
     finished = plan(mlnx(), ["mlnx_ofed"], "5.8-5.1.1.2", stored=stored)
     assert (finished["change"], finished["refused"]) == ("install", "")

@@ -105,7 +105,7 @@ def test_the_first_boot_into_a_staged_stack_is_guarded(node, loadable):
 
 
 @pytest.mark.parametrize(("rejected", "lost", "words"), [(["mlx5_ib"], [], "do not load"), ([], ["mlx5_0"], "drive 2")])
-def test_a_stack_that_does_not_work_after_the_boot_is_taken_back(node, rejected, lost, words):
+def test_a_stack_that_does_not_work_after_the_boot_is_rolled_back(node, rejected, lost, words):
     state.update(reboot=state.reboot_due(["a job"], may_reload=True))
     trial.guard_reboot(node.job)
     node.boot, node.rejected = "second", rejected

@@ -26,8 +26,8 @@ def openssl(*words, data=None):
 
 
 class Key:
-    def __init__(self, folder, name, issuer=None):
-        self.name, self.key, self.pem = name, folder / "key", folder / "pem"
+    def __init__(self, directory, name, issuer=None):
+        self.name, self.key, self.pem = name, directory / "key", directory / "pem"
         new = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", self.key]
         signer = ["-CA", issuer.pem, "-CAkey", issuer.key] if issuer else []
         openssl("req", "-new", "-x509", *new, *signer, "-subj", f"/CN={name}", "-out", self.pem)

@@ -67,8 +67,8 @@ def test_the_build_id_tells_where_there_is_no_srcversion(tree, build_id, stale):
 
 def test_a_sosreport_has_the_index_and_no_module_files(tree):
     stacks.vendor(tree)
-    for folder in ("kernel", "updates"):
-        shutil.rmtree(tree.path(f"/lib/modules/{stacks.RELEASE}/{folder}"))
+    for directory in ("kernel", "updates"):
+        shutil.rmtree(tree.path(f"/lib/modules/{stacks.RELEASE}/{directory}"))
     found = tree.facts()["stack"]
     assert (found["kernel"]["origin"], found["kernel"]["signed"], found["loaded"]["stale"]) == ("mellanox", None, [])
 
@@ -94,11 +94,11 @@ def test_the_path_through_a_bridge_a_vlan_and_a_bond(tree, old_kernel, driver, a
         ("bond0.7", ["bond0"], "/proc/net/vlan/bond0.7", "bond0.7  VID: 7\nDevice: bond0"),
         ("br0", ["bond0.7"], "/sys/class/net/br0/brif/bond0.7", ""),
     ]:
-        folder = tree.netdev(upper)
+        directory = tree.netdev(upper)
         if old_kernel:
             tree.write(old_file, old_text)
         for lower in [] if old_kernel else lowers:
-            tree.link(f"{folder}/lower_{lower}", f"/sys/class/net/{lower}")
+            tree.link(f"{directory}/lower_{lower}", f"/sys/class/net/{lower}")
     tree.addresses("br0", "192.0.2.7/24")
     found = management.collect(tree.host(), " 192.0.2.7")
     assert found["interfaces"] == ["br0", "bond0.7", "bond0", "eno1", "ens1"]

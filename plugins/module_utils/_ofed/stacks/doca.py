@@ -29,7 +29,7 @@ class Doca(MlnxRepository):
         if job.options["source"]:
             top = job.unpack_source()
             base = self._inside(top, "ofed_source")
-            files = [os.path.join(folder, name) for folder, _below, names in os.walk(top) for name in names]
+            files = [os.path.join(directory, name) for directory, _below, names in os.walk(top) for name in names]
             on_media = [path for path in catalog.matching(files, *KEY_FILES) if not path.endswith(SIGNATURES)]
             label = re.search(r"(rhel|ubuntu|debian|sles)\d+(sp\d)?", os.path.relpath(base, top))
             job.require_fit(None, label.group() if label else None, None)

@@ -26,7 +26,7 @@ class Inbox(Stack):
 
     def _has_own_drivers(self, kernel: str) -> bool:
         host, tree = self.job.host, Tree(self.job.host, kernel)
-        in_place = host.glob(tree.folder + "/kernel/drivers/infiniband/ulp/ipoib/ib_ipoib.ko*")
+        in_place = host.glob(tree.directory + "/kernel/drivers/infiniband/ulp/ipoib/ib_ipoib.ko*")
         set_aside = host.glob(f"{dkms.TREE}/*/original_module/{kernel}/*/ib_ipoib.ko*")
         return bool(in_place or set_aside or "ib_ipoib" in tree.builtin)
 

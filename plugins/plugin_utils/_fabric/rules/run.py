@@ -30,7 +30,7 @@ HOST_FAILED = Kind(
     ERROR,
     "A task failed on a host.",
     "A task failed, and the rest of the run left this host out.",
-    "Read the task's message above, mend its cause and run again with --limit.",
+    "Read the task's message above, fix its cause and run again with --limit.",
 )
 REBOOT_DUE = Kind(
     "reboot-due",

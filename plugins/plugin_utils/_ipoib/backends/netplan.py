@@ -38,7 +38,12 @@ def documents(probe: Probe) -> dict[str, Any]:
 
 
 def section(document: Any, *keys: str) -> dict[str, Any]:
-    for key in ("network", *keys):
+    return below(document, "network", *keys)
+
+
+def below(document: Any, *keys: str) -> dict[str, Any]:
+    """Empty where the file has something else than a mapping."""
+    for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
 
