@@ -1,4 +1,4 @@
-"""Write docs/reference.md from the roles' argument specs and the plugins' own documentation."""
+"""Write docs/reference.md and the roles' READMEs from the roles' argument specs and the plugins' own documentation."""
 
 from __future__ import annotations
 
@@ -18,6 +18,17 @@ HEAD = """# Reference
 `ansible-doc` shows the same. In `site.yml`, a role's tag is its name. `ib_serial`, a number of hosts or a share such as
 `10%`, makes [batches](large-clusters.md) in `site.yml` and `uninstall.yml`.
 """
+# A role that is not here has a guide of its own name.
+GUIDES = {
+    "ib_common": "quick-start",
+    "ib_fabric": "fabric",
+    "ib_health": "doctor",
+    "ib_rollout": "upgrade",
+    "mpss": "xeon-phi",
+    "ofed": "driver-stacks",
+    "opensm": "subnet-managers",
+    "rdma_tuning": "tuning",
+}
 
 
 def prose(description: str | list[str]) -> str:
@@ -70,5 +81,16 @@ def page() -> str:
     return "\n".join(lines).rstrip() + "\n"
 
 
+def readmes() -> dict[Path, str]:
+    pages = {}
+    for role, spec in role_specs().items():
+        summary = prose(spec.get("description", spec["short_description"]))
+        guide = f"See the [guide](../../docs/{GUIDES.get(role, role)}.md)."
+        lines = [f"# {role}\n", f"{summary} {guide}\n", *table("Variable", spec.get("options", {}))]
+        pages[ROOT / "roles" / role / "README.md"] = "\n".join([*lines, "`make reference` writes this page.\n"])
+    return pages
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for file, text in {PAGE: page(), **readmes()}.items():
+        file.write_text(text)

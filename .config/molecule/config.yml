@@ -1,5 +1,9 @@
 ---
-# What every scenario under molecule/ starts from. docs/testing.md shows how to add one.
+# What every scenario under molecule/ starts from. It runs site.yml in check mode, for real and again, and then the
+# scenario's tests/. A scenario's molecule.yml needs only `platforms`, each with name, image and groups, and perhaps
+# install (Debian packages) and setup (shell text). `make test` finds it through a test that calls `scenario(name)`.
+# Molecule's start-up costs about 30 s a scenario, so put matrices on `Cluster`.
+# stacks_lnet, stacks_mixed and stacks_mpss get their media from tests/integration/stacks/test_mpss_scenarios.py.
 prerun: false
 dependency:
   name: galaxy

@@ -1,4 +1,4 @@
-"""Fresh VM labs. docs/lab.md lists what a lab and its nodes can do."""
+"""Fresh VM labs. `lab` is two nodes on one rail. To share one among tests, use `with Lab()` in a fixture."""
 
 import contextlib
 

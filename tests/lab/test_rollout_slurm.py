@@ -80,7 +80,7 @@ def test_the_last_working_manager_is_left_alone(cluster):
     assert cluster.kernels[1] not in master.run("ls /boot").stdout
 
 
-def test_the_mended_rollout_goes_on_and_waits_for_jobs(cluster):
+def test_the_fixed_rollout_goes_on_and_waits_for_jobs(cluster):
     master, canary = cluster
     canary.set_rate(width=4, speed="QDR")
     canary.wait_for_port("ACTIVE")

@@ -1,7 +1,26 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Stand-ins for the vendors' media, built on first use and cached. docs/testing.md says what they are and are not.
+"""Stand-ins for the vendors' media, built on first use and cached. They hold none of the vendors' code.
 
 From a shell: python -m tests.standins.media mlnx_ofed el9 5.8-5.1.1.2
+
+The packages are real RPMs and debs with the vendors' names, forms of version and main dependencies: about 20 where a
+real stack has over 100. Their tools, such as ibstat, do nothing. They follow:
+
+    mlnx_ofed  the flags, exit codes and layout of the 5.0 media for Ubuntu. RPM and later media are assumed to match
+    doca       NVIDIA's manual and public install logs
+    ofed       OFED's release notes
+    mpss       Intel's readme and public file lists
+
+In containers a kernel module is an ELF file with vermagic and symbol versions but no code. For the VM lab mlx_compat is
+compiled, and the kernel's RDMA modules are relinked to depend on it. Neither says anything of NVIDIA's drivers.
+
+The events of `hook`:
+
+    <program>.start, <program>.end               around each installer, builder and uninstaller
+    mlnxofedinstall.removed, install.pl.removed  the old stack is gone, and the new one is not yet there
+    post-install                                 in the script of the package with the kernel modules
+    dkms-build                                   in DKMS's make
+    openibd.start, openibd.stop                  after the modules load; before they unload
 """
 
 import hashlib

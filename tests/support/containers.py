@@ -4,6 +4,14 @@
 with Cluster({"n1": "debian12", "n2": "el9"}) as cluster:
     assert cluster.playbook("site.yml").changed
     cluster["n1"].run("test -e /etc/rdma")
+
+debian12 and debian13 are Debian with a pool of its real RDMA and network packages; their kernels, Open MPI, QEMU and
+dapl are stand-ins. el7 to el10 (or el9.6) and sles15 are Debian 12 without apt and dpkg, with the real rpm and dnf or
+zypper, that system's os-release and stand-in RPMs. There Python is 3.11, systemd is 252 and yum is dnf; there is no
+SELinux or wicked, and opensm and dracut do nothing.
+
+tests/standins/platforms.py gives each a `kernel`, for which the media have modules, and a `next_kernel`, which forces a
+rebuild. A container loads no module.
 """
 
 import json

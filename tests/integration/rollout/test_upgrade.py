@@ -19,7 +19,7 @@ def names(*numbers):
     return [f"cn{number:02}" for number in numbers]
 
 
-def test_a_sick_canary_stops_the_rollout_until_it_is_mended(tmp_path):
+def test_a_sick_canary_stops_the_rollout_until_it_is_fixed(tmp_path):
     with SimulatedHosts(3, tmp_path) as hosts:
         state = "/hosts/cn02/sys/class/infiniband/mlx5_0/ports/1/state"
         hosts.box.run(f"scontrol update NodeName=cn01 State=DRAIN Reason='bad DIMM'; echo '2: INIT' > {state}")

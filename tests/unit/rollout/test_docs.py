@@ -13,6 +13,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*
 
 def test_the_reference_is_current():
     assert reference.PAGE.read_text() == reference.page(), "run `make reference`"
+    assert [file for file, text in reference.readmes().items() if file.read_text() != text] == []
 
 
 @pytest.mark.parametrize("role", sorted(path.name for path in (ROOT / "roles").iterdir()))
