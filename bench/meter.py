@@ -23,6 +23,7 @@ class Reading:
     cpu: float
     peak_mib: float
     changed: int
+    tasks: int
 
 
 def _tree_kib(pid: int) -> int:
@@ -35,7 +36,14 @@ def _tree_kib(pid: int) -> int:
 
 
 def play(playbook: str, *inventories: Path, memory: bool = False, **variables: str) -> Reading:
-    argv = ["ansible-playbook", playbook, "-e", "ib_fabric_report_dir=", *(f"--inventory={i}" for i in inventories)]
+    """`playbook` may be followed by options."""
+    argv = [
+        "ansible-playbook",
+        *playbook.split(),
+        "-e",
+        "ib_fabric_report_dir=",
+        *(f"--inventory={i}" for i in inventories),
+    ]
     samples, done = [0], threading.Event()
     with tempfile.TemporaryFile("w+") as log:
         start = time.monotonic()
@@ -57,7 +65,7 @@ def play(playbook: str, *inventories: Path, memory: bool = False, **variables: s
     if process.returncode:
         raise RuntimeError(f"{playbook} exited with {process.returncode}:\n{output[-4000:]}")
     changed = sum(map(int, re.findall(r" changed=(\d+)", output)))
-    return Reading(wall, usage.ru_utime + usage.ru_stime, max(samples) / 1024, changed)
+    return Reading(wall, usage.ru_utime + usage.ru_stime, max(samples) / 1024, changed, output.count("TASK ["))
 
 
 def median(playbook: str, *inventories: Path, runs: int = 3, **variables: str) -> Reading:

@@ -1,4 +1,4 @@
-"""Converged playbooks against the floor, over ssh with pipelining: python -m bench.runs [lab] [names] [scale]."""
+"""Playbooks against the floor, over ssh with pipelining: python -m bench.runs [lab] [names] [serial] [scale]."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ def write(path: Path, inventory: dict[str, Any]) -> Path:
 
 
 def compare(label: str, *inventories: Path, doctor: bool = False) -> None:
-    play("site.yml", *inventories)
-    floor, site = median(FLOOR, *inventories).wall, median("site.yml", *inventories).wall
-    line = f"{label}: floor {floor:.2f} s; site.yml {site / floor:.1f}x the floor"
+    floor, site = median(FLOOR, *inventories), median("site.yml", *inventories)
+    line = f"{label}: floor {floor.wall:.2f} s, {floor.cpu:.2f} s of CPU; site.yml {site.wall / floor.wall:.2f}x the "
+    line += f"wall time, {site.cpu / floor.cpu:.2f}x the CPU, {site.tasks} tasks"
     if doctor:
-        line += f"; doctor.yml {median('playbooks/doctor.yml', *inventories).wall / floor:.1f}x the floor"
+        line += f"; doctor.yml {median('playbooks/doctor.yml', *inventories).wall / floor.wall:.1f}x the floor"
     play(PLAIN, *inventories)
     plain = median(PLAIN, *inventories, runs=1).wall
-    print(f"{line}; the plain playbook {plain / floor:.1f}x the floor, {plain / site:.1f}x site.yml", flush=True)
+    print(f"{line}; the plain playbook {plain / site.wall:.1f}x site.yml", flush=True)
 
 
 def lab() -> None:
@@ -49,7 +49,10 @@ def lab() -> None:
                 "ib_nodes": {"hosts": {"node[1:2]": None}, "vars": variables},
                 "ib_subnet_managers": {"hosts": {"node1": None}},
             }
-            compare(f"2 VMs, {rails} rail(s)", vms.connections, write(vms.directory / "b.json", inventory), doctor=True)
+            files = vms.connections, write(vms.directory / "b.json", inventory)
+            preview, first = play("site.yml --check", *files), play("site.yml", *files)
+            print(f"2 VMs, {rails} rail(s): {preview.tasks} tasks under --check, {first.tasks} in the first run")
+            compare(f"2 VMs, {rails} rail(s)", *files, doctor=True)
 
 
 def container() -> Cluster:
@@ -71,7 +74,7 @@ def names() -> None:
     """Enough hosts for the controller's cost to show."""
     for rails in (1, 8):
         with container() as cluster:
-            for playbook in ("site.yml", PLAIN):
+            for playbook in (PLAIN, "site.yml"):
                 play(playbook, many_names(cluster, 1, rails))
             inventory = many_names(cluster, 20, rails)
             compare(f"20 names, {rails} rail(s)", inventory)
@@ -97,7 +100,15 @@ def scale() -> None:
             )
 
 
+def serial() -> None:
+    """Under --check every host has work in every batch, and the names can share the container."""
+    with container() as cluster:
+        run = "site.yml --check --tags rdma_tuning -e ib_serial=10"
+        small, large = (play(run, many_names(cluster, count, 1)).cpu / count * 1000 for count in (40, 400))
+        print(f"ib_serial 10: controller CPU a host: {small:.0f} ms at 40, {large:.0f} at 400 ({large / small:.2f}x)")
+
+
 if __name__ == "__main__":
-    parts = {"lab": lab, "names": names, "scale": scale}
+    parts = {"lab": lab, "names": names, "serial": serial, "scale": scale}
     for part in sys.argv[1:] or parts:
         parts[part]()

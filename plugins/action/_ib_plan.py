@@ -11,8 +11,10 @@ from ..module_utils._typing import Reply
 from ..plugin_utils._core import values
 from ..plugin_utils._core.action import CycleAction
 from ..plugin_utils._core.cycle import WORK, Stage
+from ..plugin_utils._core.render import compile_templates
 from ..plugin_utils._core.store import FAILURE, PLANS
 
+compile_templates()
 _STAGE = values.choice("preflight", "apply", "refresh", "verify")
 
 

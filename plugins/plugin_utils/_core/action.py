@@ -14,16 +14,16 @@ from ansible.plugins.action import ActionBase
 from ...module_utils._system.errors import Failure, explain
 from ...module_utils._typing import Reply
 from . import fleet, interpreter, planning, roles
+from .bulk import without_collector
 from .cycle import Cycle, Stage
-from .render import compile_templates
 from .store import CHANGED, FAILURE, INFERRED, LOOK, OBSERVATION, OBSERVED, RESET, SETTINGS, Look, Store
 from .variables import plain, read_settings
 
 if TYPE_CHECKING:
     from ...module_utils._facts.observation import Observation, Wish
 
-roles.planners()
-compile_templates()
+with without_collector():
+    roles.planners()
 DISCOVERED = "discovered_interpreter_python"
 
 
@@ -53,6 +53,7 @@ class CycleAction(ActionBase):
     def act(self) -> Reply:
         raise NotImplementedError
 
+    @without_collector()
     def module(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         try:
             result = self._execute_module(f"ibstack.infiniband.{name}", dict(arguments), task_vars=self.variables)
