@@ -164,7 +164,7 @@ class Transaction:
                 return
             if problems and waited > self.timeout:
                 raise Failure(
-                    f"{self.plan['driver']} did not apply the settings in {self.timeout:.0f} s. {'; '.join(problems)}"
+                    f"{self.plan['driver']} did not apply the settings in {self.timeout:.0f} s. {'; '.join(problems)}."
                 )
             time.sleep(POLL)
 

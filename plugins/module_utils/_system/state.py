@@ -37,8 +37,10 @@ class Stored(Generic[T]):
         self.format = len(migrations) + 1
 
     def find(self, host: Optional[Host] = None) -> Optional[T]:
+        """None too for a user who may not read it: only root changes a host, and the planners say so."""
         host = host or Host()
-        return self.parse(host.read(self.path) or "") if host.exists(self.path) else None
+        readable = host.exists(self.path) and os.access(host.path(self.path), os.R_OK)
+        return self.parse(host.read(self.path) or "") if readable else None
 
     def read(self, host: Optional[Host] = None) -> T:
         if self._empty is None and not (host or Host()).exists(self.path):
