@@ -14,8 +14,8 @@ options:
   commands: {description: Its action fills this in from the plan., type: list, elements: dict, default: []}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 import contextlib
 

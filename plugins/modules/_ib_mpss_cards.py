@@ -13,8 +13,8 @@ options:
   timeout: {description: Seconds to wait for the cards., type: int, default: 300}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -15,8 +15,8 @@ options:
   build_checksum: {description: Their checksum., type: str}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -13,8 +13,8 @@ options:
   request: {description: What to read. The action fills it in., type: dict, default: {}}
 extends_documentation_fragment: [ibstack.infiniband.attributes.read_only, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 import json
 

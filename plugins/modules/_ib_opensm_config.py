@@ -17,8 +17,8 @@ options:
   reload_units: {description: Tell systemd about the change., type: bool, default: true}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 from ansible.module_utils.basic import AnsibleModule
 

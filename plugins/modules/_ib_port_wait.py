@@ -13,8 +13,8 @@ options:
   advice: {description: What to say of a missing C(manager) and of wrong C(partitions)., type: dict, default: {}}
 extends_documentation_fragment: [ibstack.infiniband.attributes.read_only, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 from ansible.module_utils.basic import AnsibleModule
 

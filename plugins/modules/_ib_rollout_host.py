@@ -15,8 +15,8 @@ options:
   name: {description: The name of the rollout., type: str, default: ""}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 import time
 

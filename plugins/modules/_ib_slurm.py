@@ -18,8 +18,8 @@ options:
   seconds: {description: How long V(wait) waits before it returns C(busy)., type: int, default: 0}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 import os
 

@@ -22,8 +22,8 @@ options:
   timeout: {description: Seconds that V(wait) waits., type: int, default: 600}
 extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniband.attributes.internal]
 """
-EXAMPLES = "# None: it is internal."
-RETURN = "# Nothing that a playbook may rely on."
+EXAMPLES = "# None: it is internal.\n"
+RETURN = "# Nothing that a playbook may rely on.\n"
 
 from ansible.module_utils.basic import AnsibleModule
 
