@@ -1,17 +1,15 @@
 ---
-# Ansible calls a play that matches no host a success. Every playbook imports this first.
-- name: Check that the inventory has InfiniBand hosts
-  hosts: all:localhost
+# Every playbook imports this first, with its tags as __ib_tags.
+- name: Check that the run has something to do
+  # No task could say this, since all would be skipped.
+  hosts: >-
+    {{ 'all:localhost' if ['always', 'tagged'] | intersect(ansible_skip_tags | list) | length == 0
+       else undef(hint='--skip-tags always or tagged would skip every check. Skip roles by their names instead.') }}
   gather_facts: false
   tasks:
-    - name: Refuse an inventory with no member of ib_nodes  # noqa: run-once[task]
-      ansible.builtin.fail:
-        msg: >-
-          ib_nodes is {{ 'empty' if 'ib_nodes' in groups else 'missing' }} in the inventory
-          ({{ ansible_inventory_sources | join(', ') }}), so there is no host to work on.
-          Put every InfiniBand host in the group ib_nodes, and name the inventory with -i.
-      when: >-
-        ['ib_nodes', 'ib_subnet_managers', 'ib_ufm', 'ib_xeon_phi']
-        | select('in', groups) | map('extract', groups) | select | list | length == 0
+    - name: Refuse an inventory, a limit or tags that leave nothing to do  # noqa: run-once[task]
+      ibstack.infiniband._ib_scope:
+        tags: "{{ __ib_tags | default([]) }}"
+        any_host: "{{ __ib_any_host | default(false) }}"
       run_once: true
       tags: [always]

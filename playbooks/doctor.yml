@@ -1,7 +1,9 @@
 ---
 # Names the first broken layer on each host and across the fabric. It changes nothing and clears no counter.
-- name: Check that the inventory has InfiniBand hosts
+- name: Check that the run has something to do
   ansible.builtin.import_playbook: _members.yml
+  vars:
+    __ib_tags: [ib_fabric]
 
 - name: Find what is wrong
   hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$

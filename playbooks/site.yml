@@ -1,8 +1,10 @@
 ---
 # From bare Linux to a proven InfiniBand fabric. After the first play, a play holds only the hosts that have work there.
 # A role's planner names its play, and --tags chooses roles by their names.
-- name: Check that the inventory has InfiniBand hosts
+- name: Check that the run has something to do
   ansible.builtin.import_playbook: _members.yml
+  vars:
+    __ib_tags: [site]
 
 - name: Check and plan everything before the first change
   hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$

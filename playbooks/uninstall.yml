@@ -1,8 +1,10 @@
 ---
 # Runs the vendor's uninstaller and returns each host to a working inbox stack.
 # Set ofed_stack: inbox in the inventory too, or the next run of site.yml installs the vendor's stack again.
-- name: Check that the inventory has InfiniBand hosts
+- name: Check that the run has something to do
   ansible.builtin.import_playbook: _members.yml
+  vars:
+    __ib_tags: [ofed]
 
 - name: Return to the inbox stack
   hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$

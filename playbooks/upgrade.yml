@@ -1,6 +1,6 @@
 ---
 # Changes the stack or the kernel of a live cluster: a canary, then growing batches. docs/upgrade.md is the guide.
-- name: Check that the inventory has InfiniBand hosts
+- name: Check that the run has something to do
   ansible.builtin.import_playbook: _members.yml
 
 - name: Plan the rollout

@@ -5,15 +5,13 @@ from __future__ import annotations
 
 from ..module_utils._system.errors import Failure
 from ..module_utils._typing import Reply
-from ..plugin_utils._core import fleet
+from ..plugin_utils._core import fleet, roles
 from ..plugin_utils._core.action import CycleAction
 from ..plugin_utils._core.bulk import without_collector
 from ..plugin_utils._core.schedule import PREFLIGHT, Preflight
-from ..plugin_utils._core.store import LOOK, RESET, RUN, Key
-from ..plugin_utils._core.variables import misspelt, plain
+from ..plugin_utils._core.store import LOOK, RESET, RUN
+from ..plugin_utils._core.variables import plain
 from ..plugin_utils._report import changes
-
-WARNED: Key[bool] = Key("warned")
 
 
 class ActionModule(CycleAction):
@@ -23,11 +21,12 @@ class ActionModule(CycleAction):
     @without_collector()
     def act(self) -> Reply:
         store, selected, batch = self.store, self.selected(), plain(self.variables["ansible_play_batch"])
-        if not store.find(WARNED):
-            store.save(WARNED, RUN, True)
-            for warning in misspelt(self.variables):
-                self._display.warning(warning)
+        for line in fleet.new_warnings(store, batch):
+            self._display.warning(line)
         if refusal := fleet.bad_input(store, batch, selected):
+            raise Failure(refusal)
+        changes_hosts = self._task.args.get("preflight") or roles.changing(selected)
+        if changes_hosts and (refusal := fleet.aliases(store, batch)):
             raise Failure(refusal)
         if not self._task.args.get("preflight"):
             self.share(selected)

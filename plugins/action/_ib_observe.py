@@ -9,9 +9,10 @@ from ..plugin_utils._core.action import CycleAction
 
 
 class ActionModule(CycleAction):
-    _VALID_ARGS = frozenset(("roles", "reuse"))
+    _VALID_ARGS = frozenset(("roles", "reuse", "survey"))
 
     def act(self) -> Reply:
         if self._task.args.get("roles") == []:
             return {"skipped": True}
-        return {"observed": self.observe(self.selected(), values.boolean(self._task.args.get("reuse", False)))}
+        reuse, survey = (values.boolean(self._task.args.get(key, False)) for key in ("reuse", "survey"))
+        return {"observed": self.observe(self.selected(), reuse, survey)}

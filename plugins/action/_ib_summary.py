@@ -13,7 +13,7 @@ from ansible import constants
 from ..module_utils._findings.finding import ERROR, WARNING, Finding
 from ..module_utils._system.errors import Failure, explain
 from ..module_utils._typing import Reply
-from ..plugin_utils._core import values
+from ..plugin_utils._core import roles, values
 from ..plugin_utils._core.action import CycleAction
 from ..plugin_utils._core.bulk import without_collector
 from ..plugin_utils._core.store import RUN, Key, Store
@@ -63,6 +63,7 @@ class ActionModule(CycleAction):
                 else {"failing": _failing(engine.diagnose(gather.from_store(store, variables), False), batch)}
             )
         fleet = gather.from_store(store, variables)
+        fleet.captures = gather.saved_subnets(chosen["file"]) if chosen else []
         return self._conclude(fleet, chosen, batch, len(variables["ansible_play_hosts"]) < len(fleet.members))
 
     def _is_last(self, store: Store, batch: list[str], playing: list[str]) -> bool:
@@ -95,7 +96,16 @@ class ActionModule(CycleAction):
         }
         if report["verdict"] == ERROR and not failing and not fails_anyway:
             result.update(failed=True, msg=f"InfiniBand: {document.headline(report)}. See the summary above.")
+        elif not failing and not fails_anyway and self._checked_nothing(fleet, bool(chosen)):
+            reason = next((text for each in fleet.observed for role, text in each.notices if role == "ib_health"), "")
+            result.update(
+                failed=True, msg=f"InfiniBand: no host was checked ({reason}), and that is all that this run is for."
+            )
         return result
+
+    def _checked_nothing(self, fleet: Fleet, doctor: bool) -> bool:
+        only_checks = doctor or ("__ib_site" in self.variables and not roles.changing(self.tagged()))
+        return only_checks and bool(fleet.observed) and not any(member.live for member in fleet.observed)
 
     def _tell_changes(self, fleet: Fleet, now: str) -> None:
         failed = {name: member.status != OK for name, member in fleet.members.items()}

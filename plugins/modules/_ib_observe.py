@@ -10,6 +10,7 @@ description:
 options:
   roles: {description: The roles to observe for., type: list, elements: str, default: []}
   reuse: {description: Keep this run's last observation if nothing has changed since., type: bool, default: false}
+  survey: {description: Also read what the inventory does not mention., type: bool, default: false}
   request: {description: What to read. The action fills it in., type: dict, default: {}}
 extends_documentation_fragment: [ibstack.infiniband.attributes.read_only, ibstack.infiniband.attributes.internal]
 """
@@ -34,6 +35,7 @@ def main() -> None:
     options = {
         "roles": {"type": "list", "elements": "str", "default": []},
         "reuse": {"type": "bool", "default": False},
+        "survey": {"type": "bool", "default": False},
         "request": {"type": "dict", "default": {}},
     }
     module = Module(options, supports_check_mode=True)

@@ -38,12 +38,17 @@ from ..module_utils._typing import Reply
 
 def take_turn(module: AnsibleModule, host: Host) -> List[Spec]:
     params = module.params
+    if any("process" in spec for spec in params["instances"]):
+        for spec in params["instances"]:
+            service.reload_in_place(host, spec)
+        return []
     instances = [service.Instance(host, spec, params["timeout"]) for spec in params["instances"]]
     launchers = [name for name in installation.SERVICES if service.packaged_service_runs(host, name)]
     later = [one for one in instances if params["turn"] == "standbys" and one.is_master()]
     if later and (launchers or params["stop"]):
         # What must be stopped first may be the master.
         return list(params["instances"])
+    service.require_standbys(host, [one for one in instances if one not in later])
     systemctl("daemon-reload")
     for unit in launchers + params["stop"]:
         if unit in launchers or any(process["unit"] == unit for process in installation.processes(host)):

@@ -94,3 +94,7 @@ class Route(TypedDict):
     via: Optional[str]
     metric: int
     table: NotRequired[int]
+    src: NotRequired[str]
+
+
+Rule = TypedDict("Rule", {"from": str, "table": int, "priority": int})

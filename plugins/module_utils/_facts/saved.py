@@ -8,6 +8,7 @@ import ipaddress
 import re
 from typing import Dict, Iterator, List, Optional, Tuple
 
+from .._system.formats import ini
 from .._system.host import Host
 from .attributes import integer
 from .types import Profile
@@ -76,20 +77,8 @@ def _ifcfg(path: str, text: str) -> Iterator[Named]:
     yield keys.get("DEVICE") or path.partition("ifcfg-")[2], _profile(path, mode, keys.get("MTU"), addresses)
 
 
-def _ini(text: str) -> List[Tuple[str, str]]:
-    """Pairs of section.key and value, in order."""
-    section, pairs = "", []
-    for line in map(str.strip, text.splitlines()):
-        if line.startswith("["):
-            section = line.strip("[]")
-        elif "=" in line and not line.startswith(("#", ";")):
-            name, _sign, value = line.partition("=")
-            pairs.append((section + "." + name.strip(), value.strip()))
-    return pairs
-
-
 def _keyfile(path: str, text: str) -> Iterator[Named]:
-    keys = dict(_ini(text))
+    keys = {name: values[-1] for name, values in ini(text).items()}
     if keys.get("connection.autoconnect", "true").lower() not in NO:
         addresses = [
             re.split("[,;]", value)[0] for name, value in keys.items() if re.fullmatch(r"ipv[46]\.address\d*", name)
@@ -99,10 +88,10 @@ def _keyfile(path: str, text: str) -> Iterator[Named]:
 
 
 def _networkd(path: str, text: str) -> Iterator[Named]:
-    pairs = _ini(text)
-    keys = dict(pairs)
+    given = ini(text)
+    keys = {name: values[-1] for name, values in given.items()}
     if keys.get("Link.Unmanaged", "no").lower() in NO and keys.get("Link.ActivationPolicy", "up").endswith("up"):
-        addresses = [value for name, value in pairs if name in ("Network.Address", "Address.Address")]
+        addresses = given.get("Network.Address", []) + given.get("Address.Address", [])
         for name in keys.get("Match.Name", "").split():
             yield name, _profile(path, keys.get("IPoIB.Mode"), keys.get("Link.MTUBytes"), addresses)
 

@@ -14,6 +14,15 @@ from .._facts.types import (
 from .._facts.types import Port as PortFacts
 
 
+class Declared(NamedTuple):
+    """What the inventory gives an interface. None is what it leaves open."""
+
+    name: str
+    addresses: Tuple[str, ...] = ()
+    mode: Optional[str] = None
+    mtu: Optional[int] = None
+
+
 class Expect(NamedTuple):
     """What `ib_health_expect` and the inventory's other variables ask of a host.
 
@@ -27,6 +36,7 @@ class Expect(NamedTuple):
     interfaces: Tuple[str, ...] = ()
     named_ports: Tuple[str, ...] = ()
     xeon_phi: bool = False
+    declared: Tuple[Declared, ...] = ()
 
 
 class Port:

@@ -103,6 +103,7 @@ def _family(address: str) -> str:
 def _route(verb: str, name: str, route: Route) -> List[str]:
     words = [route["to"]] + (["via", route["via"]] if route["via"] else []) + ["dev", name]
     tail = ["metric", str(route["metric"]), "table", str(route["table"])]
+    tail += ["src", route["src"]] if "src" in route else []
     return ["ip", _family(route["to"]), "route", verb, *words, *tail]
 
 

@@ -11,7 +11,7 @@ from .._system.host import Host
 from .types import Link, Route
 
 RTM_GETROUTE = 26
-RTA_DST, RTA_OIF, RTA_GATEWAY, RTA_PRIORITY, RTA_TABLE = 1, 4, 5, 6, 15
+RTA_DST, RTA_OIF, RTA_GATEWAY, RTA_PRIORITY, RTA_PREFSRC, RTA_TABLE = 1, 4, 5, 6, 7, 15
 FRA_PRIORITY, FRA_TABLE = 6, 15
 PROTOCOLS_OF_PEOPLE = (3, 4)  # boot and static; not the kernel's own, a router's or DHCP's
 PERMANENT = 0x80
@@ -73,6 +73,8 @@ def _add_routes(links: Dict[int, Link]) -> None:
                 "metric": _number(attributes, RTA_PRIORITY),
                 "table": _number(attributes, RTA_TABLE, table),
             }
+            if RTA_PREFSRC in attributes:
+                route["src"] = socket.inet_ntop(family, attributes[RTA_PREFSRC])
             link["routes"].append(route)
 
 

@@ -9,7 +9,7 @@ from .._facts.observation import Known
 from .._system.commands import SYSTEM_PATH
 from .._system.files import File
 from .._system.host import Host
-from .._typing import TypedDict
+from .._typing import NotRequired, TypedDict
 from . import definitions, live, users
 from .files import STATE
 from .marks import MARK
@@ -35,6 +35,7 @@ OUR_FILES = (
 class Options(TypedDict):
     names: List[str]
     activate: bool
+    survey: NotRequired[bool]  # Read every IPoIB interface's files, also with no such interface in the kernel.
 
 
 class Probe(TypedDict, total=False):
@@ -43,7 +44,8 @@ class Probe(TypedDict, total=False):
     state: State
     ours: Dict[str, File]
     theirs: List[Definition]
-    shared: Dict[str, str]
+    shared: Dict[str, str]  # The files that hold several interfaces.
+    tables: Dict[str, int]
     live: Links
     users: Dict[str, List[str]]
     session: Optional[Session]
@@ -58,23 +60,20 @@ class Probe(TypedDict, total=False):
 def probe(host: Host, facts: Known, options: Options) -> Probe:
     state = STATE.read(host)
     ours = _our_files(host)
-    if not (options["names"] or state["links"] or state["applied"] or ours):
+    if not (options["names"] or options.get("survey") or state["links"] or state["applied"] or ours):
         return {}
     links = live.read(host, facts["interfaces"]) if options["activate"] else {}
     names = set(options["names"]) | {each["name"] for each in facts["interfaces"]}
-    theirs = [
-        each
-        for each in definitions.definitions(host)
-        if each["file"] not in ours and (each["name"] in names or each["guid"])
-    ]
-    netplan = [path for top in ("lib", "etc", "run") for path in host.glob(f"/{top}/netplan/*.yaml")]
-    ifupdown = definitions.ifupdown_files(host)
+    written = [each for each in definitions.definitions(host, names) if each["file"] not in ours]
+    names |= definitions.ipoib_names(written) if options.get("survey") else set()
+    theirs = [each for each in written if each["name"] in names or each["guid"]]
+    shared = definitions.netplan_files(host) + definitions.ifupdown_files(host)
     return {
         "state": state,
         "ours": ours,
         "theirs": theirs,
-        # Files that hold several interfaces. Latin-1 carries every byte there and back.
-        "shared": {path: _bytes(host, path) for path in netplan + ifupdown if path not in ours},
+        "shared": {path: definitions.text_of(host, path) for path in shared if path not in ours},
+        "tables": definitions.route_tables(host),
         "live": links,
         "users": users.users(host, links),
         "session": ssh_session(host) if links else None,
@@ -94,14 +93,10 @@ def probe(host: Host, facts: Known, options: Options) -> Probe:
     }
 
 
-def _bytes(host: Host, path: str) -> str:
-    return (host.read_bytes(path) or b"").decode("latin-1")
-
-
 def _our_files(host: Host) -> Dict[str, File]:
     paths = [path for pattern in OUR_FILES for path in host.glob(pattern) if not definitions.LEFTOVER.search(path)]
     marked = [path for path in paths if MARK.encode() in (host.read_bytes(path, 200) or b"")]
-    return {path: {"content": _bytes(host, path), "mode": host.mode(path)} for path in marked}
+    return {path: {"content": definitions.text_of(host, path), "mode": host.mode(path)} for path in marked}
 
 
 def _units(host: Host, activate: bool) -> Dict[str, List[str]]:

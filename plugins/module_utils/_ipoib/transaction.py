@@ -10,7 +10,7 @@ from .._system.commands import run
 from .._system.errors import Failure
 from .._system.host import Host
 from .._system.transaction import attempt, transaction
-from . import files, kernel, live, users
+from . import files, kernel, live, others, users
 from .drivers.base import Driver
 from .drivers.registry import DRIVERS
 from .types import Link, Orders
@@ -62,8 +62,7 @@ class Transaction:
         # `applied` is written last, so that the run after an interrupted one still knows what to take away.
         files.STATE.write({"links": self.plan["records"], "applied": self.plan["unfinished"]})
         self._take_down()
-        for change in self.changes:
-            change.make()
+        self._change_files()
         if self.plan["activate"]:
             self._prepare()
             self._reload()
@@ -71,6 +70,19 @@ class Transaction:
             self._verify()
             self._keep_bystanders()
             files.STATE.write({"links": self.plan["records"], "applied": self.plan["records"]})
+
+    def _change_files(self) -> None:
+        shared = [each["path"] for each in self.plan["files"] if "expect" in each]
+        ours = {*self.wanted, *self.old, *self.plan["retired_ids"], *self.state_before["links"]}
+        before = others.describe(shared, ours)
+        for change in self.changes:
+            change.make()
+        harmed = others.changed(before, others.describe(shared, ours))
+        if harmed:
+            raise Failure(
+                f"Taking the IPoIB interfaces out of {', '.join(shared)} would also change {', '.join(harmed)}, as "
+                "that file's own program reads it. Move their entries to a file of their own, and run again."
+            )
 
     def _take_down(self) -> None:
         """While the old files are there, since scripts read them to undo what they did."""
@@ -107,8 +119,8 @@ class Transaction:
             kernel.delete(old)
         elif have:
             kernel.join({**old, "master": None}, have)
-            others = self._bystanders(old["name"])["addresses"] or any(e["parent"] == old["name"] for e in now.values())
-            kernel.set_link(old["name"], "up" if others else "down")
+            used = self._bystanders(old["name"])["addresses"] or any(e["parent"] == old["name"] for e in now.values())
+            kernel.set_link(old["name"], "up" if used else "down")
 
     def _touched(self) -> List[Link]:
         return [link for name, link in self.wanted.items() if name in self.plan["touch"]]

@@ -3,11 +3,9 @@
 
 from typing import Dict, List, Optional
 
-from .._facts.netlink import Route
+from .._facts.netlink import Route, Rule
 from .._system.files import Wanted
 from .._typing import NotRequired, TypedDict
-
-Rule = TypedDict("Rule", {"from": str, "table": int, "priority": int})
 
 
 class Match(TypedDict, total=False):
@@ -16,6 +14,26 @@ class Match(TypedDict, total=False):
     guid: Optional[str]
     pci: str
     port: int
+
+
+class Kept(TypedDict, total=False):
+    """What an interface had before the role took it over, and still has since the inventory says nothing of it."""
+
+    addresses: List[str]
+    routes: List[Route]
+    rules: List[Rule]
+    dhcp: bool
+    dns: List[str]
+    dns_search: List[str]
+    zone: str
+    primary: str
+    metrics: Dict[str, int]  # By destination, for the inventory's routes that give none.
+    replaced: List[str]  # The addresses that gave way to the inventory's.
+    lease: bool  # DHCP may set a default route and name servers.
+    # The rest holds under this backend alone: NetworkManager's UUID, and pairs of a place in the files and a line.
+    backend: str
+    profile: str
+    lines: List[List[str]]
 
 
 class Link(TypedDict):
@@ -44,6 +62,10 @@ class Link(TypedDict):
     backend: NotRequired[str]
     driver: NotRequired[Optional[str]]
     first: NotRequired[bool]
+    dns: NotRequired[List[str]]
+    dns_search: NotRequired[List[str]]
+    zone: NotRequired[str]
+    kept: NotRequired[Kept]
 
 
 Links = Dict[str, Link]
@@ -57,15 +79,17 @@ class State(TypedDict):
 
 
 class Definition(TypedDict):
-    """What a file of somebody else's says of an interface. `guid` is the port that it is tied to, if any."""
+    """A file of somebody else's for an interface. `guid` is the port that it is tied to, if any.
+
+    `texts` pairs its path, and those of its routes, rules and drop-ins, with their text. A `pattern` serves others too.
+    """
 
     backend: str
     file: str
     name: Optional[str]
     guid: Optional[str]
-    mode: Optional[str]
-    mtu: Optional[int]
-    companions: List[str]
+    texts: List[List[str]]
+    pattern: bool
 
 
 class Edit(Wanted):

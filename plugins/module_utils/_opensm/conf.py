@@ -29,6 +29,12 @@ def key_text(value: Any) -> Optional[str]:
     return None
 
 
+def guid(value: str) -> Optional[str]:
+    """None for 0, which leaves the choice of a port to opensm."""
+    text = key_text(value)
+    return text if text and int(text, 16) else None
+
+
 def digest(name: str, value: Any) -> str:
     secret = key_text(value) or str(value)
     return hashlib.pbkdf2_hmac("sha256", secret.encode(), ("ibstack opensm " + name).encode(), DIGEST_ROUNDS).hex()

@@ -63,19 +63,18 @@ def diffs(host: Host, files: List[ManagerFile], links: Mapping[str, Optional[str
 
 
 def with_keys(host: Host, files: List[ManagerFile], given: Mapping[str, Any], main: Optional[str]) -> List[ManagerFile]:
-    """The files with their keys: the inventory's, else those that the main file has."""
-    keys = conf.secrets((host.read(main) if main else None) or "")
-    for name, value in given.items():
-        keys[str(name).strip().lower()] = conf.key_text(value) or ""
-    try:
-        return [
-            {**file, "content": conf.reveal(file["content"], keys)}
-            if file["kind"] == "options" and file["content"]
-            else file
-            for file in files
-        ]
-    except KeyError as error:
-        raise Failure(f"{main} lost its {error} during the run. Run again.") from None
+    """The files with their keys: the inventory's, else those that they keep."""
+    ours = {str(name).strip().lower(): conf.key_text(value) or "" for name, value in given.items()}
+
+    def revealed(file: ManagerFile) -> ManagerFile:
+        source = file.get("keys_from") or main
+        keys = {**conf.secrets((host.read(source) if source else None) or ""), **ours}
+        try:
+            return {**file, "content": conf.reveal(file["content"] or "", keys)}
+        except KeyError as error:
+            raise Failure(f"{source} lost its {error} during the run. Run again.") from None
+
+    return [revealed(file) if file["kind"] == "options" and file["content"] else file for file in files]
 
 
 def write(files: List[ManagerFile], links: Mapping[str, Optional[str]], state: Optional[State]) -> None:

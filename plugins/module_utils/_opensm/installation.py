@@ -3,7 +3,7 @@
 
 import os
 import re
-from typing import List, Optional
+from typing import Dict, List, Optional
 
 from .._system.host import Host
 from .._system.state import state_path
@@ -39,6 +39,7 @@ class Build(TypedDict):
     version: Optional[str]
     vendor: bool
     options: List[str]
+    defaults: Dict[str, str]
     directory: Optional[str]
 
 
@@ -68,6 +69,7 @@ def build(host: Host) -> Build:
         "version": version.group(1) if version else None,
         "vendor": bool(version and "MLNX" in version.group(2).upper()),
         "options": sorted(defaults),
+        "defaults": {name: value for name, value in defaults.items() if not conf.is_secret(name)},
         "directory": os.path.dirname(defaults.get("partition_config_file", "")) or None,
     }
 

@@ -9,7 +9,7 @@ from .._system.files import read
 from .._system.host import Host
 from .._system.state import Stored
 from .._typing import NotRequired, TypedDict
-from . import conf, installation
+from . import conf, installation, launch
 from .types import State, View
 
 
@@ -19,7 +19,7 @@ class Options(TypedDict):
 
 
 class Probe(TypedDict):
-    """Only a manager, present or former, has the last three. `numbered` are the files of RHEL's launcher."""
+    """Only a manager, present or former, has the last four. `numbered` are the files of RHEL's launcher."""
 
     installed: bool
     state: Optional[State]
@@ -29,6 +29,7 @@ class Probe(TypedDict):
     files: Dict[str, View]
     build: NotRequired[installation.Build]
     numbered: NotRequired[List[str]]
+    launches: NotRequired[List[launch.Launch]]
     managers: NotRequired[Dict[str, Optional[List[Manager]]]]
 
 
@@ -50,8 +51,9 @@ def probe(host: Host, facts: Known, options: Options) -> Optional[Probe]:
         found["build"] = installation.build(host)
         directory = state["folder"] if state else found["build"]["directory"]
         places = [directory] if directory else installation.DIRECTORIES
-        _add_configuration(host, places, found["files"])
         found["numbered"] = [path for place in places for path in host.glob(place + "/opensm.conf.[0-9]*")]
+        found["launches"] = launch.launches(host, found["processes"], found["numbered"])
+        _add_configuration(host, places, found["launches"], found["files"])
         found["managers"] = by_port(facts["devices"]) if options["ask"] and host.live else {}
     return found
 
@@ -60,12 +62,15 @@ def _plain(host: Host, patterns: Sequence[str]) -> Dict[str, View]:
     return {path: {"content": file["content"], "mode": file["mode"]} for path, file in read(host, patterns).items()}
 
 
-def _add_configuration(host: Host, places: Sequence[str], files: Dict[str, View]) -> None:
+def _add_configuration(
+    host: Host, places: Sequence[str], launches: Sequence[launch.Launch], files: Dict[str, View]
+) -> None:
     names = ("partitions.conf", "qos-policy.conf", "root-guids.conf")
-    files.update(_plain(host, [f"{place}/{name}" for place in places for name in names]))
+    files.update(_plain(host, [f"{place}/{name}" for place in places for name in names] + [launch.DROP_INS]))
     patterns = [place + name for place in places for name in ("/opensm.conf", "/opensm-0x*.conf")]
-    named: List[str] = []
-    for path, file in read(host, patterns).items():
+    options = [pair for each in launches for pair in each["options"]]
+    for path, file in read(host, patterns + [each["config"] for each in launches if each["config"]]).items():
         files[path] = conf.view(file["content"] or "", file["mode"])
-        named += [value for name, value in files[path]["options"] if name == "partition_config_file"]
+        options += files[path]["options"]
+    named = [value for name, value in options if name == "partition_config_file"]
     files.update(_plain(host, [path for path in named if path not in files]))

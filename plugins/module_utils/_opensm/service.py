@@ -3,6 +3,7 @@
 
 import os
 import re
+import signal
 import time
 from typing import Any, Callable, List, Optional, Set
 
@@ -114,7 +115,7 @@ class Instance:
         for one in managers.managers(port["device"], port["number"]) or []:
             if one["state"] == "master" and one["guid"] not in ours["known"]:
                 description = managers.description(port["device"], port["number"], one["lid"])
-                if (description or "").partition(" ")[0].partition(".")[0] not in ours["names"]:
+                if not any(managers.is_named_after(description, name) for name in ours["names"]):
                     return {**one, "description": description}
         return None
 
@@ -186,6 +187,25 @@ def cancel_restarts(host: Host, removed: List[str]) -> None:
     for name, unit in units.show(host, names, systemd=True).items():
         if unit["active"] == "activating":
             systemctl("stop", name)
+
+
+def reload_in_place(host: Host, spec: Spec) -> None:
+    """Its unit may have no reload, or may hold several managers. The hosts' key tables show the outcome."""
+    for process in installation.processes(host):
+        if process["id"] == spec["process"]:
+            os.kill(process["pid"], signal.SIGHUP)
+    configuration.done(spec["unit"], spec["guid"])
+
+
+def require_standbys(host: Host, instances: List[Instance]) -> None:
+    """The plan counted on a manager that this run starts, and could not know that one's subnet."""
+    own = {port["id"] for port in ports.read(host)}
+    for one in instances:
+        if one.spec.get("needs_standby") and one.is_master() and not _has_successor(one.port(), own, 2 * SWEEP):
+            raise Failure(
+                f"The subnet manager on {one.spec['guid']} was left running: no standby on its subnet could take over "
+                "during a restart. Add one, or set opensm_allow_restart: true."
+            )
 
 
 def _has_successor(port: NamedPort, own: Set[str], patience: float) -> bool:

@@ -21,11 +21,20 @@ class View(File, total=False):
 
 class ManagerFile(Wanted):
     kind: FileKind
+    keys_from: NotRequired[str]  # The file that has its kept keys, if that is not the main one.
 
 
 class Due(TypedDict):
     action: Action
     process: str
+
+
+class Leftover(TypedDict):
+    """What a partition had before ib_partitions named it, and still has since ib_partitions says nothing of it."""
+
+    flags: Dict[str, str]
+    members: Dict[str, str]
+    multicast: List[str]
 
 
 class Members(TypedDict):
@@ -35,6 +44,7 @@ class Members(TypedDict):
     hosts: Dict[str, str]
     waiting: List[str]
     carried: Dict[str, str]
+    leftover: NotRequired[Leftover]
 
 
 class Memory(TypedDict):
@@ -53,6 +63,10 @@ class State(Memory):
     folder: str  # The directory of opensm.conf. Format 1 gave the key its name.
     pending: Dict[str, Due]  # By unit.
     written: NotRequired[float]
+    in_place: NotRequired[bool]  # The managers still run as somebody else started them.
+    apart: NotRequired[List[str]]  # The further ports that keep other options than the first.
+    port_priorities: NotRequired[Dict[str, int]]  # Those that are not the host's.
+    caches: NotRequired[Dict[str, str]]  # By port, where that is not the role's own choice.
 
 
 class Peers(TypedDict):
@@ -73,3 +87,5 @@ class Spec(TypedDict):
     log: NotRequired[Optional[str]]
     engine: NotRequired[Optional[str]]
     look_first: NotRequired[Optional[Peers]]
+    process: NotRequired[str]  # Of a manager that stays in place.
+    needs_standby: NotRequired[bool]

@@ -130,3 +130,9 @@ def _command(program: str, device: str, port: int) -> List[str]:
 
 def _could_not_ask(result: Result) -> bool:
     return result.rc == NOT_FOUND or bool(CANNOT_ASK.search(result.out + result.err))
+
+
+def is_named_after(description: Optional[str], host: str) -> bool:
+    """A node's description starts with the name of its host. Where both have a domain, that must agree too."""
+    one, other = (description or "").partition(" ")[0].split("."), host.split(".")
+    return all(mine == theirs for mine, theirs in zip(one, other))

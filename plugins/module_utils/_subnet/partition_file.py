@@ -6,7 +6,7 @@ member of one partition. `parse` refuses whatever opensm would.
 """
 
 import re
-from typing import Dict, Optional, Tuple
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .._system.errors import Failure
 from .._typing import TypedDict
@@ -21,6 +21,15 @@ class Rule(TypedDict):
 
     flags: Dict[str, str]
     members: Dict[str, str]
+
+
+class Source(NamedTuple):
+    """One rule as it is written, with the comments above it. With no `key`, opensm picks one by the rule's place."""
+
+    key: Optional[str]
+    name: str
+    text: str
+    multicast: List[str]
 
 
 # What opensm does with no file, and with one that it cannot parse.
@@ -65,6 +74,24 @@ def parse(text: str) -> Dict[str, Rule]:
     return rules
 
 
+def sources(text: str) -> List[Source]:
+    """The rules of a file that `parse` accepts, one by one."""
+    found: List[Source] = []
+    keys = {"Default": DEFAULT}
+    for piece in re.findall(r"(?:[^#;]|#[^\n]*)*(?:;(?:[ \t]*#[^\n]*)?|\Z)", text):
+        bare = re.sub(r"#[^\n]*", "", piece).strip()
+        if not bare:
+            continue
+        name = _pair(bare.partition(":")[0].split(",")[0])[0]
+        ((key, _rule),) = parse(piece).items()
+        key = keys.setdefault(name, key) if not key.startswith("0x") else key
+        keys.setdefault(name, key)
+        ending = "" if bare.endswith(";") else "\n    NONE;"
+        multicast = [each.strip() for each in re.findall(r"\bmgid[ \t]*=[^;\n]*", bare)]
+        found.append(Source(key if key.startswith("0x") else None, name, piece.strip() + ending, multicast))
+    return found
+
+
 def _number(text: str) -> Optional[int]:
     """As strtoul reads it."""
     for pattern, base in ((r"0[xX][0-9a-fA-F]+", 16), (r"0[0-7]*", 8), (r"[1-9][0-9]*", 10)):
@@ -105,4 +132,6 @@ def _members(text: str, default: str, members: Dict[str, str]) -> None:
         number = _number(name) or 0
         if not member and not number:
             raise BadFile(f"{name!r} is not a port GUID")
+        # The last mention of a port decides, so the order is that of the last mentions.
+        members.pop(member or f"0x{number:016x}", None)
         members[member or f"0x{number:016x}"] = default if membership is None else _membership(membership)

@@ -64,13 +64,13 @@ class CycleAction(ActionBase):
             return {"failed": True, "explained": True, "msg": f"{self.host}: {advice}"}
         return result
 
-    def tagged(self) -> list[str]:
-        """The roles of site.yml that the run's tags leave."""
+    def tagged(self, offered: Sequence[str] | None = None) -> list[str]:
+        """The roles of site.yml, or those `offered`, that the run's tags leave."""
         run_tags = set(self.variables["ansible_run_tags"])
         # A tag that the user put on the import of our playbook is on every role.
         if run_tags & set(self._task.tags) - {"always"}:
             run_tags.add("all")
-        return roles.selected_by_tags(run_tags, self.variables["ansible_skip_tags"])
+        return roles.selected_by_tags(run_tags, self.variables["ansible_skip_tags"], offered)
 
     def selected(self) -> list[str]:
         """The task's `roles`, in order. `site` stands for those of site.yml that the run's tags leave."""
@@ -96,7 +96,7 @@ class CycleAction(ActionBase):
         if refusal := self.cycle.plan(self.host, selected, stage):
             raise Failure(refusal)
 
-    def observe(self, selected: Sequence[str], reuse: bool) -> bool:
+    def observe(self, selected: Sequence[str], reuse: bool, survey: bool = False) -> bool:
         """Check the host's variables, and read the host once for all roles. False if it was not contacted."""
         store, host = self.store, self.host
         reading = read_settings(host, self.variables, self.variables["groups"], self._templar.template, selected)
@@ -105,7 +105,7 @@ class CycleAction(ActionBase):
         store.save(SETTINGS, host, reading)
         if roles.refusals_for(selected, reading["refusals"]):
             return False
-        wish = json.loads(json.dumps(planning.wish(reading["settings"], selected, list(reading["refusals"]))))
+        wish = json.loads(json.dumps(planning.wish(reading["settings"], selected, list(reading["refusals"]), survey)))
         last = store.find(LOOK, host)
         if last and reuse and self._still_holds(last, wish):
             return False

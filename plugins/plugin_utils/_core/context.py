@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
 from . import refusals, steps
 from .published import Common, Settings
@@ -62,6 +62,12 @@ class Cluster(Generic[S]):
     def members(self, group: str) -> Sequence[str]:
         return self.inventory.get(group, ())
 
+    def context(self, host: str, role: str) -> Context[S, Any, Any]:
+        """Of a host that has been observed."""
+        seen = cast("Observation", self.observation(host))
+        parts = seen["facts"], seen["system"], seen["packages"], seen["files"], seen["units"]
+        return Context(host, self.settings(host), *parts, seen["probes"].get(role))
+
     def refuse(self, host: str, variable: str, value: object, reason: str, remedy: str) -> None:
         """Stops the whole run, if the host is in it."""
         self.refusals[host].append(refusals.sentence(variable, value, reason, remedy))
@@ -111,6 +117,15 @@ class Context(Generic[S, Probe, Share]):
         return found
 
 
+@dataclass
+class Description:
+    """One host as it is. `variables` are by the group that they belong to, and `notes` are what they cannot say."""
+
+    variables: dict[str, dict[str, object]] = field(default_factory=lambda: defaultdict(dict))
+    groups: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Role(Generic[S, Own, Options, Probe, Share]):
     """What `plugin_utils/_<role>/planner.py` declares as ROLE."""
@@ -129,3 +144,9 @@ class Role(Generic[S, Own, Options, Probe, Share]):
     used: Callable[[Own], bool] = bool
     # Members of these groups run it whenever any host has work for it, or for an earlier role.
     joined_by: tuple[str, ...] = ()
+    # The only group that it sets anything up on, and whether it checks the live hosts outside that group.
+    group: str | None = None
+    checks_others: bool = False
+    # For adopt.yml: what to read when the inventory says nothing, and then each host in the inventory's words.
+    survey: Callable[[S], Request[Options]] | None = None
+    describe: Callable[[Cluster[S]], Mapping[str, Description]] | None = None

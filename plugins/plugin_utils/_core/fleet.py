@@ -27,6 +27,9 @@ class Outcome(NamedTuple):
 OUTCOMES: Key[dict[str, Outcome]] = Key("fleet")
 # The hosts of site.yml, whose later plays hold only those that have work.
 EVERYONE: Key[list[str]] = Key("everyone")
+WARNED: Key[list[str]] = Key("warned")
+# The first name that led to each boot id and ports.
+MACHINES: Key[dict[tuple[str | None, ...], str]] = Key("machines")
 SITE = "site"
 
 
@@ -44,6 +47,35 @@ def settings(store: Store, host: str, variables: Mapping[str, Any], wanted: Sequ
 def bad_input(store: Store, hosts: Sequence[str], selected: Sequence[str]) -> str:
     readings = ((host, store.find(SETTINGS, host)) for host in hosts)
     return _refuse(store, {host: roles.refusals_for(selected, one["refusals"]) for host, one in readings if one})
+
+
+def aliases(store: Store, hosts: Sequence[str]) -> str:
+    """Refuses names that lead to one machine. Each would give it its own addresses, and another would be left out."""
+    machines = store.find(MACHINES) or {}
+    found: dict[str, list[str]] = {}
+    for host in hosts:
+        seen, reading = store.find(OBSERVATION, host), store.find(SETTINGS, host)
+        # Images in chroots all see the adapter of the machine that builds them.
+        if seen and reading and (seen["system"]["systemd"] or reading["settings"]["ib_common"]["activate"]):
+            guids = [port["guid"] for device in seen["facts"]["devices"] for port in device["ports"] if port["guid"]]
+            first = machines.setdefault((seen["system"]["boot_id"], *guids), host) if guids else host
+            if first != host:
+                reason = f"{first} and {host} lead to one machine, which has the port GUID {guids[0]}"
+                remedy = "Correct it or the names' DNS records, or take one name out of the inventory"
+                found[host] = found[first] = [refusals.sentence("ansible_host", refusals.HIDDEN, reason, remedy)]
+    store.save(MACHINES, RUN, machines)
+    return _refuse(store, found)
+
+
+def new_warnings(store: Store, hosts: Sequence[str]) -> list[str]:
+    """Each once for a host, however many roles and batches look at it."""
+    found = {}
+    for host in hosts:
+        reading = store.find(SETTINGS, host)
+        if reading and reading["warnings"] and store.find(WARNED, host) != reading["warnings"]:
+            found[host] = reading["warnings"]
+            store.save(WARNED, host, found[host])
+    return refusals.listing(found).splitlines()
 
 
 def share(store: Store, selected: Sequence[str], play: str, variables: Mapping[str, Any], check_mode: bool) -> str:

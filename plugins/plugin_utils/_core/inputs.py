@@ -12,6 +12,7 @@ from typing import Any
 from . import refusals, values
 from .published import Common
 from .roles import DEFAULTS, GROUPS
+from .spelling import file_of
 from .values import Invalid, Parser, T
 
 
@@ -42,6 +43,22 @@ class Inputs:
     def members(self, group: str) -> Sequence[str]:
         """The hosts of an inventory group, whoever is in the run. `inventory` has every group's name."""
         return self.inventory.get(group, ())
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self._variables if isinstance(name, str)]
+
+    def is_set(self, variable: str, role: str) -> bool:
+        """Whether the user gave a list. Inside a role, Ansible has its default among the variables."""
+        if variable not in self._variables:
+            return False
+        return not (file_of(self._variables[variable]) or "").endswith(f"/{role}/defaults/main.yml")
+
+    def near_miss(self, *variables: str) -> str | None:
+        """A variable that was probably meant to be one of these. Their name with a suffix is the user's own."""
+        suffixed = tuple(f"{variable}_" for variable in variables)
+        names = [name for name in self.names if name not in DEFAULTS and not name.startswith(suffixed)]
+        return next(filter(None, (values.closest(variable, names, 0.88) for variable in variables)), None)
 
     def raw(self, variable: str) -> Any:
         """The value with its templates expanded; else the role's default; else None."""

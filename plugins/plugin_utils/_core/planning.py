@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from ...module_utils._system.release import System
 
 
-def wish(settings: Everything, selected: Sequence[str], skip: Sequence[str] = ()) -> Wish:
+def wish(settings: Everything, selected: Sequence[str], skip: Sequence[str] = (), survey: bool = False) -> Wish:
     """Packages, files and units for every role but those in `skip`; probes, which cost more, for the selected."""
     asked = {
-        name: role.request(settings) for name, role in roles.planners().items() if name in settings and name not in skip
+        name: (role.survey if survey and role.survey else role.request)(settings)
+        for name, role in roles.planners().items()
+        if name in settings and name not in skip
     }
     return {
         "packages": sorted({name for each in asked.values() for name in each.packages}),

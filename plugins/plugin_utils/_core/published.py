@@ -6,9 +6,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, TypedDict
 
 if TYPE_CHECKING:
-    from ...module_utils._facts.netlink import Route
+    from ...module_utils._facts.netlink import Route, Rule
+    from .expect import Declared
 
 Pairs = list[list[str]]
+# The refusal of an ambiguous value, unless an earlier run has acted on it: variable, value, reason and remedy.
+Doubt = tuple[str, str, str, str]
 
 
 class Common(TypedDict):
@@ -43,6 +46,9 @@ class Interface(TypedDict):
     implied: bool
     address: str | None
     address6: str | None
+    addresses: list[str]  # Further ones.
+    bare: bool  # Its address is given as none.
+    open_mode: bool  # Its mode is only that of a new child.
     dhcp: bool
     mode: str | None
     mtu: int | None
@@ -52,6 +58,12 @@ class Interface(TypedDict):
     members: list[str]
     primary: str | None
     routes: list[Route]
+    open_metrics: list[str]  # The destinations of the routes that give no metric.
+    rules: list[Rule] | None
+    dns: list[str] | None
+    dns_search: list[str] | None
+    zone: str | None
+    doubt: Doubt | None
     select: Selector | None
 
 
@@ -68,6 +80,10 @@ class Managers(TypedDict, total=False):
     manager: bool
     ports: list[ManagerPort]
     other_manager: str
+
+
+class Checks(TypedDict):
+    expect: Declared
 
 
 class Settings(TypedDict):

@@ -63,7 +63,13 @@ def refusals_for(names: Iterable[str], by_role: Mapping[str, list[str]]) -> list
     return [line for role, lines in by_role.items() if role in counted for line in lines]
 
 
-def selected_by_tags(run_tags: Iterable[str], skip_tags: Iterable[str]) -> list[str]:
+def selected_by_tags(
+    run_tags: Iterable[str], skip_tags: Iterable[str], offered: Iterable[str] | None = None
+) -> list[str]:
     """The roles of site.yml that --tags and --skip-tags leave. A role's tag is its name."""
     run, skip = set(run_tags), set(skip_tags)
-    return [role for role in site() if run & {"all", "tagged", role} and not skip & {"all", "tagged", role}]
+    return [
+        role
+        for role in (site() if offered is None else offered)
+        if run & {"all", "tagged", role} and not skip & {"all", "tagged", role}
+    ]

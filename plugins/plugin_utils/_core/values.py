@@ -7,9 +7,13 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
+import yaml
+
 from ...module_utils._system.errors import Failure
+from .spelling import Typed
 
 T = TypeVar("T")
 Parser = Callable[[Any], T]
@@ -105,6 +109,7 @@ def name(longest: int = 255, extra: str = "") -> Parser[str]:
     def parse(value: Any) -> str:
         word = str(value).strip(" \t") if isinstance(value, (str, int)) and not isinstance(value, bool) else ""
         if not pattern.fullmatch(word):
+            _refuse_broken_json(word)
             raise Invalid("it is not a plain name", f"Use letters, digits and {signs} only, a letter or digit first")
         if len(word) > longest:
             raise Invalid(f"it is longer than {longest} characters", "Choose a shorter name")
@@ -135,6 +140,11 @@ def checksum(value: Any) -> str:
 
 def guid(value: Any) -> str:
     """`0x` and 16 digits, from that, sysfs's four groups, eight colon-separated bytes, or YAML's integer."""
+    if isinstance(value, Typed):
+        if value.text == str(int(value)):
+            reason = f"it could be the hexadecimal 0x{value.text}, or the decimal number of 0x{value:016x}"
+            raise Invalid(reason, "Write the one that you mean, in quotes and with its 0x")
+        value = value.text
     word = str(value).strip().lower()
     found = 0
     if isinstance(value, int) and not isinstance(value, bool):
@@ -150,7 +160,7 @@ def pkey(value: Any) -> int:
     """A P_Key with its membership bit as given. Text without `0x` is read as it would be without its quotes."""
     remedy = 'Write it in quotes, from "0x0001" to "0x7fff" (or with the membership bit, up to "0xffff")'
     if isinstance(value, str) and re.fullmatch(r"0[0-9]+", value.strip()):
-        raise Invalid("it could be decimal, octal or hexadecimal", remedy)
+        raise pkey_doubt(value) or Invalid("it could be decimal, octal or hexadecimal", remedy)
     try:
         key = integer(1, 0xFFFF)(value)
     except Invalid:
@@ -160,8 +170,39 @@ def pkey(value: Any) -> int:
     return key
 
 
+def pkey_doubt(value: object) -> Invalid | None:
+    """Interface names and sysfs show P_Keys as four hexadecimal digits, so four digits alone may mean either."""
+    if isinstance(value, (str, Typed)):
+        digits = value.text if isinstance(value, Typed) else value.strip()
+    else:  # It may have been typed in any base.
+        digits = str(value) if isinstance(value, int) and value >= 8000 else ""
+    if not re.fullmatch(r"[0-9]{4}|0[0-9]{2}", digits):
+        return None
+    other = int(value) if isinstance(value, int) else int(digits)
+    if other == int(digits, 16):
+        return None
+    base = "decimal" if other == int(digits) else "octal"
+    reason = f"{digits} could be the hexadecimal {int(digits, 16):#06x}, or the {base} number of {other:#06x}"
+    return Invalid(reason, f'Write "{int(digits, 16):#06x}" or "{other:#06x}", in quotes')
+
+
+def structure(value: Any) -> Any:
+    """`-e name=value` and INI inventories give a list or a dictionary as text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(yaml.YAMLError, ValueError, RecursionError):
+            return yaml.safe_load(value)
+    return value
+
+
+def _refuse_broken_json(value: object) -> None:
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        remedy = "Correct it. -e name=value ends at a space, so write -e '{\"name\": [...]}'"
+        raise Invalid("it starts like JSON, but is cut short or malformed", remedy)
+
+
 def sequence(value: Any) -> list[Any]:
     """A list. Null is an empty one, and a lone item stands for a list of it."""
+    value = structure(value)
     if is_blank(value):
         return []
     return list(value) if isinstance(value, (list, tuple)) else [value]
@@ -171,6 +212,7 @@ def list_of(parser: Parser[T]) -> Parser[list[T]]:
     """A list of simple values, or one string of them with commas or spaces between; repeats are dropped."""
 
     def parse(value: Any) -> list[T]:
+        value = structure(value)
         items = re.findall(r"[^, ]+", value.strip()) if isinstance(value, str) else sequence(value)
         parsed = []
         for item in items:
@@ -190,7 +232,9 @@ def mapping(keys: Iterable[str] | None = None) -> Parser[dict[str, Any]]:
     def parse(value: Any) -> dict[str, Any]:
         if is_blank(value):
             return {}
+        value = structure(value)
         if not isinstance(value, dict):
+            _refuse_broken_json(value)
             raise Invalid("it is not a dictionary", "Give keys and values" + (f": {', '.join(known)}" if known else ""))
         found = {str(key).strip(): item for key, item in value.items()}
         for key in found:

@@ -3,17 +3,20 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict, cast
 
 from ansible.errors import AnsibleError
 
-from . import roles
+from . import roles, spelling
 from .inputs import Inputs
 from .published import Everything
 from .values import Invalid, closest
 
 _PREFIXES = tuple(sorted({variable.partition("_")[0] + "_" for variable in roles.DEFAULTS}))
+_OMIT = "__omit_place_holder__"
+_INTERNAL = ("ib_common_roles", "ib_serial")
 
 
 class Reading(TypedDict):
@@ -21,21 +24,43 @@ class Reading(TypedDict):
 
     settings: Everything
     refusals: dict[str, list[str]]
+    warnings: list[str]
 
 
-def plain(value: Any) -> Any:
-    """Without Ansible's lazy containers, tags and vault objects."""
+def plain(value: Any, file: str | None = None, key: object = None) -> Any:
+    """Without Ansible's lazy containers, tags, vault objects and what is omitted. `file` and `key` are its place."""
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, Mapping):
-        return {plain(key): plain(item) for key, item in value.items()}
+        pairs = ((name, item) for name, item in value.items() if not _is_omitted(item))
+        return {plain(name): plain(item, spelling.file_of(name) or file, name) for name, item in pairs}
     if isinstance(value, (list, tuple, set)):
-        return [plain(item) for item in value]
-    if isinstance(value, (int, float)):
-        return int(value) if isinstance(value, int) else float(value)
+        file = spelling.file_of(value) or file
+        return [plain(item, file) for item in value if not _is_omitted(item)]
+    if isinstance(value, int):
+        return spelling.typed(value, spelling.file_of(value) or file, key == "pkey")
+    if isinstance(value, float):
+        return float(value)
     if type(value).__name__ == "AnsibleUndefined":
         raise AnsibleError("it uses a variable that is not defined")
     return str(value).encode("utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
+
+
+def _is_omitted(value: object) -> bool:
+    """ansible-core 2.19 made an object of the text that stood for `omit`."""
+    return type(value).__name__ == "_OmitType" or (isinstance(value, str) and value.startswith(_OMIT))
+
+
+def value_of(variables: Mapping[str, Any], variable: str, expand: Callable[[Any], Any]) -> Any:
+    """Expanded and plain. One that is not set, or is `omit`, has its default."""
+    try:
+        given = variables.get(variable, _OMIT)
+        value = given if _is_literal(given) else expand(given)
+    except AnsibleError as error:
+        if type(error).__name__ != "AnsibleValueOmittedError":
+            raise
+        value = _OMIT
+    return copy.deepcopy(roles.DEFAULTS.get(variable)) if _is_omitted(value) else plain(value, spelling.file_of(given))
 
 
 def _is_literal(value: Any) -> bool:
@@ -58,8 +83,7 @@ def read_settings(
 
     def resolve(variable: str) -> Any:
         try:
-            value = variables[variable]
-            return plain(value if _is_literal(value) else expand(value))
+            return value_of(variables, variable, expand)
         except AnsibleError as error:
             raise Invalid(f"it cannot be expanded ({error})", "Define what it refers to") from None
 
@@ -83,15 +107,15 @@ def settings_of(inputs: Inputs, wanted: Iterable[str] = ()) -> Reading:
     return {
         "settings": cast(Everything, settings),
         "refusals": {role: lines for role, lines in refusals.items() if lines},
+        "warnings": misspelt(inputs.names),
     }
 
 
 def misspelt(names: Iterable[str]) -> list[str]:
-    """Warnings for variables that are nearly ours. They may be the user's own, so they stop nothing."""
-    warnings = []
-    for variable in names:
-        if isinstance(variable, str) and variable.startswith(_PREFIXES) and variable not in roles.DEFAULTS:
-            guess = closest(variable, roles.DEFAULTS, cutoff=0.88)
-            if guess:
-                warnings.append(f"{variable} is not a variable of ibstack.infiniband. Did you mean {guess}?")
-    return warnings
+    """Warnings for unknown variables with one of our prefixes. They may be the user's own, so they stop nothing."""
+    unknown = [name for name in names if isinstance(name, str) and name.startswith(_PREFIXES)]
+    return [
+        f"{name} is not a variable of ibstack.infiniband. Did you mean {closest(name, roles.DEFAULTS, 0)}?"
+        for name in sorted(unknown)
+        if name not in roles.DEFAULTS and name not in _INTERNAL
+    ]

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -126,6 +127,8 @@ class Fleet:
     unsurveyed: list[tuple[str, str, str]] = field(default_factory=list)
     survey_wanted: bool = True
     snapshot: Saved | None = None
+    # The files of ib_fabric_file, in a run that surveys for itself.
+    captures: list[Subnet] = field(default_factory=list)
     # One record for each test between two ports; see traffic.py. None if no test was asked for.
     traffic: list[Test] | None = None
     # The intended managers that are not in this run, with what the inventory says of each.
@@ -152,12 +155,26 @@ class Fleet:
 
     @cached_property
     def short_names(self) -> dict[str, str]:
-        """Inventory names by what a node description would call them."""
-        found = {short_name(name): name for name in [*self.intended_managers, *self.members]}
+        """Inventory names by what a node description would call them. Hosts that share a short name go by the long."""
+        names = {*self.intended_managers, *self.members}
+        found = {short_name(name): name for name in names if short_name(name) not in self._shared_names}
+        found |= {name.lower(): name for name in names}
         for member in self.observed:
-            if member.system.get("hostname"):
+            if member.system.get("hostname") and short_name(member.system["hostname"]) not in self._shared_names:
                 found.setdefault(short_name(member.system["hostname"]), member.name)
         return found
+
+    @cached_property
+    def _shared_names(self) -> set[str]:
+        counts = Counter(map(short_name, {*self.intended_managers, *self.members}))
+        return {name for name, count in counts.items() if count > 1}
+
+    def named_in(self, node: model.Node) -> str | None:
+        """The host of the inventory that an adapter's description names."""
+        spelt = (node["description"].partition(" ")[0], node["host"] or "")
+        return (
+            next(filter(None, (self.short_names.get(name.lower()) for name in spelt)), None) if node["host"] else None
+        )
 
     @cached_property
     def owners(self) -> dict[str, str]:
@@ -169,7 +186,7 @@ class Fleet:
                 if seen:
                     found[node["guid"]] = seen.host
                 elif node["host"]:
-                    found[node["guid"]] = self.short_names.get(node["host"].lower(), node["host"])
+                    found[node["guid"]] = self.named_in(node) or node["host"]
         return found
 
     @cached_property
@@ -188,6 +205,7 @@ class Fleet:
         known = (
             node["host"] if name.replace(".", "").isdigit() or name.startswith("localhost") else name.partition(".")[0]
         )
+        known = seen.host if short_name(seen.host) in self._shared_names else known
         return {**node, "host": known, "device": seen.device["name"]}
 
     @cached_property

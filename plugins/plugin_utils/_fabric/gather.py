@@ -93,7 +93,11 @@ def from_files(paths: list[str], variables: Mapping[str, Any]) -> Fleet:
         remedy = "Run with -e ib_fabric_file=FILE, where FILE holds the output of ibnetdiscover"
         raise FabricError(refusals.sentence("ib_fabric_file", None, "there is nothing to report on", remedy))
     members = {name: Member(name, LISTED) for name in _members(variables, *GROUPS)}
-    return Fleet(members, subnets=[Subnet(Path(path).name, files.read(Path(path))["fabric"]) for path in paths])
+    return Fleet(members, subnets=saved_subnets(paths))
+
+
+def saved_subnets(paths: list[str]) -> list[Subnet]:
+    return [Subnet(Path(path).name, files.read(Path(path))["fabric"]) for path in paths]
 
 
 def snapshot(options: Options) -> files.Saved | None:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypedDict, cast
 
 from .._core import refusals, values
-from .._core.roles import DEFAULTS
 from .._core.store import Key
-from .._core.variables import plain
+from .._core.variables import value_of
 from .model import FabricError
 from .traffic import TESTS
 
@@ -68,7 +67,7 @@ def read(variables: Mapping[str, Any], expand: Callable[[Any], Any], saved: bool
     options, wrong = {}, []
     for key, parser in _PARSERS.items():
         variable = f"ib_fabric_{key}"
-        value = plain(expand(variables[variable])) if variable in variables else DEFAULTS[variable]
+        value = value_of(variables, variable, expand)
         try:
             options[key] = parser(value)
         except values.Invalid as error:

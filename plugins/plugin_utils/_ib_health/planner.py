@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from ...module_utils._findings.diagnosis import diagnose
 from ...module_utils._findings.finding import Finding
-from ...module_utils._findings.node import Expect, Node, addresses
+from ...module_utils._findings.node import Declared, Expect, Node, addresses
 from .._core import context as core
 from .._core import expect, published, steps, values
-from .._core.context import Request, Role
+from .._core.context import Cluster, Description, Request, Role
 from .._core.inputs import Inputs
 from .._subnet import ports as manager_ports
 
@@ -30,8 +30,7 @@ MAY_PASS = (
 )
 
 
-class Own(TypedDict):
-    expect: expect.Declared
+class Own(published.Checks):
     wait: int
     interval: int
 
@@ -115,7 +114,14 @@ def _expect(context: Context) -> Expect:
         interfaces=tuple(each["name"] for each in interfaces),
         named_ports=_manager_ports(context),
         xeon_phi="ib_xeon_phi" in groups,
+        declared=tuple(map(_declared, interfaces)),
     )
+
+
+def _declared(item: published.Interface) -> Declared:
+    given = tuple(filter(None, (item["address"], item["address6"], *item["addresses"])))
+    open_mode = item["open_mode"]
+    return Declared(item["name"], given, None if open_mode else item["mode"], None if open_mode else item["mtu"])
 
 
 def _manager_ports(context: Context) -> tuple[str, ...]:
@@ -146,4 +152,18 @@ def _wait(node: Node, seconds: int) -> Wait:
     }
 
 
-ROLE = Role("health", settings, request, plan, reads=("ipoib", "opensm", "ufm"))
+def describe(cluster: Cluster[Settings]) -> dict[str, Description]:
+    found = {host: Description() for host in cluster.playing}
+    for host, said in found.items():
+        context = cluster.context(host, "ib_health")
+        node = Node(context.facts)
+        rates = [port.facts["rate_gbps"] for port in node.rails if port.active and port.facts["rate_gbps"]]
+        if rates:
+            lowest = int(min(rates)) if min(rates) == int(min(rates)) else min(rates)
+            said.variables["ib_nodes"]["ib_health_expect"] = {"ports": len(rates), "rate_gbps": lowest}
+        elif node.rails and context.common["activate"]:
+            said.notes.append("No port is ACTIVE, so none is expected with its rate.")
+    return found
+
+
+ROLE = Role("health", settings, request, plan, reads=("ipoib", "opensm", "ufm"), describe=describe)

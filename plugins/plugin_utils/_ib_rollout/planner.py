@@ -41,6 +41,13 @@ def _task_file(value: Any) -> str:
     return path
 
 
+def _shared_name(inputs: Inputs) -> str | None:
+    """The host's short name, if another host has it too, as n1.rack1 and n1.rack2 do."""
+    short, dot, _domain = inputs.host.partition(".")
+    others = (name for name in (inputs.members("ib_nodes") if dot else ()) if name != inputs.host)
+    return short if any(name.partition(".")[0] == short for name in others) else None
+
+
 def settings(inputs: Inputs) -> Own:
     given = inputs.get("ib_rollout_hooks", values.mapping(HOOKS))
     own: Own = {
@@ -52,6 +59,7 @@ def settings(inputs: Inputs) -> Own:
         "scheduler": inputs.get("ib_rollout_scheduler", values.choice("slurm", "hooks", "none")),
         "scheduler_timeout": inputs.get("ib_rollout_scheduler_timeout", values.integer(0)),
         "slurm_node": inputs.get("ib_rollout_slurm_node", values.name()),
+        "shared_name": _shared_name(inputs),
         "slurm_path": inputs.get("ib_rollout_slurm_path", values.path),
         "job_timeout": inputs.get("ib_rollout_job_timeout", values.integer(0)),
         "name": inputs.get("ib_rollout_name", values.text),
@@ -88,7 +96,7 @@ def slurm_names(host: str, own: Own, hostname: str | None = None) -> list[str]:
     if own["slurm_node"]:
         return [own["slurm_node"]]
     names = [form for name in filter(None, (host, hostname)) for form in (name, name.partition(".")[0])]
-    return list(dict.fromkeys(names))
+    return [name for name in dict.fromkeys(names) if name == host or name != own["shared_name"]]
 
 
 def _slurm(context: Context, own: Own) -> Slurm | None:

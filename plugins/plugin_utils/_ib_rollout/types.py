@@ -29,6 +29,7 @@ class Own(Policy):
     packages: list[str]
     scheduler_timeout: int
     slurm_node: str | None
+    shared_name: str | None
     slurm_path: str | None
     job_timeout: int
     name: str | None

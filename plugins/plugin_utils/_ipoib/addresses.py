@@ -8,6 +8,7 @@ import re
 import socket
 from typing import Any
 
+from .._core.published import Interface
 from .._core.values import Invalid
 
 try:
@@ -108,26 +109,59 @@ def destination(value: Any) -> str:
     return f"{gateway(word)}/{width(_ip(word).version)}"
 
 
+def target(value: Any, via: str | None) -> str:
+    """A route's destination as the kernel has it."""
+    to = destination(value)
+    return to if to != "default" else "::/0" if ":" in (via or "") else "0.0.0.0/0"
+
+
+def domain(value: Any) -> str:
+    """A ~ in front makes it a routing domain of systemd-resolved."""
+    if not re.fullmatch(r"~?[\w.-]{1,253}", str(value).strip(), re.ASCII):
+        raise Invalid("it is not a domain name", "Write it like ib.example.org")
+    return str(value).strip()
+
+
+def ip(address_with_prefix: str) -> str:
+    return address_with_prefix.partition("/")[0]
+
+
+def broadcast(address_with_prefix: str) -> str:
+    return text(netaddr.IPAddress(cidr(address_with_prefix).last))
+
+
+def of(item: Interface) -> list[str]:
+    return [each for each in (item["address"], item["address6"], *item["addresses"]) if each]
+
+
+def reaches(networks: list[str], gateway_ip: str) -> bool:
+    return gateway_ip.startswith("fe80:") or any(contains(each, gateway_ip) for each in networks)
+
+
 def contains(address_with_prefix: str, ip: str) -> bool:
     return bool(_ip(ip) in cidr(address_with_prefix))
 
 
-def derive(in_network: str, source: str, offset: int, host: str, management: str | None) -> str:
-    """From the host's own name or address alone, so that no other host can shift it."""
-    found = cidr(in_network)
+def host_number(in_network: str, source: str, host: str, management: str | None) -> tuple[int, str]:
+    """With where it comes from, in words."""
     if source == "hostname":
         digits = re.search(r"[0-9]+$", host.partition(".")[0])
         if not digits or re.fullmatch(r"[0-9.]+|.*:.*", host):
             remedy = "Use address_from: management, or give this host an address"
             raise Invalid(f"the host's short name does not end in a number ({host})", remedy)
-        number, origin = int(digits[0]), f"the number in {host}"
-    elif management is None:
+        return int(digits[0]), f"the number in {host}"
+    if management is None:
         raise Invalid(
             "the host has no management address to take the host bits from",
             "Set ib_management_address, or ansible_host to a literal address, or use address_from: hostname",
         )
-    else:
-        number, origin = int(_ip(management.partition("%")[0])) & (found.size - 1), f"the host bits of {management}"
+    return int(_ip(management.partition("%")[0])) & (cidr(in_network).size - 1), f"the host bits of {management}"
+
+
+def derive(in_network: str, source: str, offset: int, host: str, management: str | None) -> str:
+    """From the host's own name or address alone, so that no other host can shift it."""
+    found = cidr(in_network)
+    number, origin = host_number(in_network, source, host, management)
     origin += f" with offset {offset}" if offset else ""
     remedy = "Use a larger network or another offset, or give this host an address"
     if not 0 <= number + offset < found.size:

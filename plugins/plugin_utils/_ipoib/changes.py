@@ -9,7 +9,9 @@ from ...module_utils._ipoib.live import Difference, differences
 from ...module_utils._ipoib.types import Link, Links
 from .._core.steps import Change, Interruption, Step
 from . import detect, ports
-from .types import Claim, Context
+from .claims import Claim
+from .kept import is_replaced
+from .types import Context
 
 
 @dataclass
@@ -27,8 +29,8 @@ def plan(context: Context, records: Links, current: dict[str, str], claims: list
     down: set[str] = set()
     for name, link in records.items():
         have = live.get(current[name])
-        theirs = [claim for claim in claims if claim["owner"] == name]
-        old = _old(context, applied.get(current[name]), have, theirs)
+        theirs = [claim for claim in claims if claim.owner == name]
+        old = _old(context, applied.get(current[name]), have, theirs, link)
         if old:
             changes.old[current[name]] = old
         found = differences(link, have)
@@ -94,20 +96,27 @@ def _merged(values: list[object]) -> object:
     return given[0] if len(given) == 1 else " ".join(map(str, given)) or None
 
 
-def _old(context: Context, ours: Link | None, have: Link | None, theirs: list[Claim]) -> Link | None:
-    """The first time, all that is on a link gives way to the inventory. After that, only what we put there."""
-    holder = theirs[0]["backend"] if theirs else ours["backend"] if ours else None
+def _old(context: Context, ours: Link | None, have: Link | None, theirs: list[Claim], link: Link) -> Link | None:
+    """What may go from a link: what we put there, and the first time what the inventory replaces."""
+    holder = theirs[0].backend if theirs else ours["backend"] if ours else None
     driver = detect.old_driver(context, holder) if holder else None
     if ours:
         return ours | {"driver": driver}
-    if have:
-        return have | {"driver": driver, "sysctl": {}, "dhcp": any(":" not in a for a in have["leases"]), "first": True}
-    return None
+    if not have:
+        return None
+    old = have | {"driver": driver, "sysctl": {}, "dhcp": any(":" not in a for a in have["leases"]), "first": True}
+    if not context.settings["ipoib"]["exclusive"]:
+        gone = [*link["addresses"], *link.get("kept", {}).get("replaced", ())]
+        old["addresses"] = [each for each in have["addresses"] if each in gone or link["master"]]
+        old["routes"] = [each for each in have["routes"] if is_replaced(each, link["routes"])]
+        old["rules"] = [each for each in have["rules"] if each in link["rules"]]
+    return old
 
 
 def _needs_restart(link: Link, have: Link, old: Link, taken_over: bool) -> bool:
     """An MTU, a route or a further address can change on a link that stays up."""
     new_profile = (link["driver"] or "").endswith("networkmanager") and (taken_over or old.get("first"))
+    new_profile = new_profile and "profile" not in link.get("kept", {})
     return bool(
         link["name"] != have["name"]
         or link["master"] != have["master"]

@@ -9,7 +9,9 @@ from ...module_utils._ipoib.definitions import INTERFACES
 from ...module_utils._ipoib.types import Link
 from .backends import ifcfg, ifupdown, netplan, networkd, networkmanager, wicked
 from .backends.common import Files
-from .types import Claim, Context
+from .claims import Claim
+from .readers.netplan import documents
+from .types import Context
 
 
 class Backend(Protocol):
@@ -46,9 +48,10 @@ def _detected(context: Context, usable: list[str], claims: list[Claim]) -> str:
     """What we used before; else what holds the interface now; else what runs; else the distribution's habit."""
     earlier = [link["backend"] for link in context.probe["state"]["links"].values()]
     habit = _habit(context)
-    in_use = [name for name in usable if name != "netplan" or netplan.documents(context.probe)]
-    candidates = earlier + [claim["backend"] for claim in claims] + (["ifcfg"] if habit == "ifcfg" else [])
-    return next(iter([name for name in candidates if name in usable] + in_use + usable + earlier), habit)
+    in_use = [name for name in usable if name != "netplan" or documents(context.probe["shared"])]
+    held = [claim.backend for claim in claims]
+    candidates = earlier + held + (["ifcfg"] if habit == "ifcfg" else [])
+    return next(iter([name for name in candidates if name in usable] + in_use + usable + earlier + held), habit)
 
 
 def _habit(context: Context) -> str:

@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
-from ...module_utils._ipoib.types import Links
+from ...module_utils._ipoib.types import Link, Links
 from .._core.published import Interface
+from .._core.refusals import HIDDEN
 from . import ports
-from .types import Claim, Context
+from .claims import Claim
+from .types import Context
 
 DHCP_CLIENTS = {"ifupdown": ("networkctl", "systemd-networkd"), "network-scripts": ("dhclient", "dhclient")}
 
@@ -26,9 +28,12 @@ def check(context: Context, records: Links, current: dict[str, str], claims: lis
     for item in items:
         if item["implied"] and not item["parent"] and not item["master"]:
             _check_unlisted_parent(context, item, claims)
+        link = records[item["name"]]
+        if item["doubt"] and item["name"] not in context.probe["state"]["links"]:
+            context.refuse(*item["doubt"])
+        _check_keys(context, item, link)
         if not context.common["activate"]:
             continue
-        link = records[item["name"]]
         _check_name(context, item, current)
         if not item["parent"] and not item["members"]:
             _check_present(context, item)
@@ -40,13 +45,37 @@ def check(context: Context, records: Links, current: dict[str, str], claims: lis
         context.refuse("ipoib_interfaces", list(by_name), "the host lacks the ip command", "Install iproute2")
 
 
+def _check_keys(context: Context, item: Interface, link: Link) -> None:
+    """Those that not every backend has."""
+    driver, names = str(link["driver"]), link.get("dns", []) + link.get("dns_search", [])
+    if "zone" in link and not (driver.endswith("networkmanager") or driver in ("network-scripts", "wicked")):
+        remedy = f"Take it out, and run firewall-cmd --permanent --zone={link['zone']} --add-interface={link['name']}"
+        context.refuse(f"{item['label']}.zone", link["zone"], f"{driver} knows no firewall zones", remedy)
+    if names and driver == "wicked":
+        remedy = "Take it out, and use NETCONFIG_DNS_STATIC_SERVERS in /etc/sysconfig/network/config"
+        context.refuse(f"{item['label']}.dns", names, "the role sets no name servers under wicked", remedy)
+
+
+def check_removals(context: Context, records: Links) -> None:
+    """A variable that is misspelt, or missing, must take nothing away."""
+    own = context.settings["ipoib"]
+    for name, link in context.probe["state"]["links"].items():
+        shrinks = name not in records or not {*link["addresses"]} <= {*records[name]["addresses"]}
+        if shrinks and own["near_miss"]:
+            reason = f"it looks like a misspelling, and without it {name} would be removed or lose an address"
+            context.refuse(own["near_miss"], HIDDEN, reason, "Correct its name, or give it one that is less like ours")
+        elif shrinks and not own["listed"] and not link["parent"] and link["addresses"]:
+            reason = f"{name} would lose the address that an earlier run gave it"
+            context.refuse("ipoib_interfaces", None, reason, "List it again, or write ipoib_interfaces: []")
+
+
 def _check_unlisted_parent(context: Context, item: Interface, claims: list[Claim]) -> None:
     """Taking it over would strip it of an address that the inventory never mentioned."""
     name = item["name"]
     have = context.probe["live"].get(name)
     stored = context.probe["state"]["links"]
     addressed = name not in stored and have and (have["addresses"] or have["leases"])
-    if addressed or any(claim["owner"] == name for claim in claims):
+    if addressed or any(claim.owner == name and not claim.pattern for claim in claims):
         reason = f"{name} has settings of its own and is not in ipoib_interfaces"
         context.refuse(f"{item['label']}.parent", name, reason, "List it too, with the address that it should keep")
 
@@ -66,6 +95,12 @@ def _check_name(context: Context, item: Interface, current: dict[str, str]) -> N
             context.refuse(label, name, "another interface of this host has that name", "Choose another for the bond")
     elif have and have["bond_mode"] and not item["members"]:
         context.refuse(label, name, "it is a bond", f"Add members: [{', '.join(have['members'])}]")
+    for twin in context.probe["live"].values() if item["parent"] and not have else ():
+        if (twin["parent"], twin["pkey"]) == (item["parent"], item["pkey"]):
+            reason = f"{twin['name']} is that partition's interface on {item['parent']} already"
+            context.refuse(
+                label, name, reason, "Leave it out, with interfaces: false on a partition, or delete that one"
+            )
     if have and have["master"] and have["master"] not in (*current, *context.probe["state"]["links"]):
         reason = f"it is a member of {have['master']}, which is not in ipoib_interfaces"
         context.refuse(label, name, reason, "List the bond with its members")

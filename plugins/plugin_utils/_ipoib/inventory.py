@@ -11,6 +11,7 @@ from .._core.context import Cluster
 from .._core.inputs import Inputs
 from .._core.published import Interface
 from .._subnet.partitions import Child, children
+from . import addresses
 from . import item as entries
 from .types import Settings
 
@@ -49,7 +50,7 @@ def _add_members(inputs: Inputs, bond: Interface, items: dict[str, Interface]) -
         if member["master"] or member["members"]:
             reason = f"{name} is a bond" if member["members"] else f"{name} is in {member['master']} already"
             inputs.refuse(label, bond["members"], reason, "Name ports or children, each in one bond")
-        elif member["address"] or member["address6"] or member["dhcp"]:
+        elif addresses.of(member) or member["dhcp"]:
             inputs.refuse(label, bond["members"], f"{name} has an address of its own", "Move the address to the bond")
         for key in ("mode", "mtu"):
             if member[key] and member[key] != bond[key]:
@@ -74,10 +75,10 @@ def _add_partition_children(inputs: Inputs, items: dict[str, Interface]) -> None
         raw: dict[str, Any] = {key: child.get(key) for key in ("pkey", "network", "address_from", "offset", "mode")}
         item = entries.parse(inputs, label, raw | {"parent": parent})
         if item:
-            item["mode"] = item["mode"] or "datagram"
-            if item["mode"] == "datagram":
+            item["open_mode"], item["mode"] = not item["mode"], item["mode"] or "datagram"
+            if child["mtu"] and item["mode"] != "connected":
                 item["mtu"] = child["mtu"] - IPOIB_HEADER
-            items[item["name"]] = item | {"implied": True}
+            items[item["name"]] = item | {"implied": True, "doubt": child["doubt"]}
 
 
 def _refuse_no_parent(inputs: Inputs, label: str, child: Child, first: Interface | None) -> None:
@@ -95,7 +96,7 @@ def _refuse_repeats(inputs: Inputs, items: list[Interface]) -> None:
     seen: dict[Any, str] = {}
     for item in items:
         claims: list[tuple[str, object, object]] = [
-            ("routes", (route["to"], route["metric"]), route["to"]) for route in item["routes"]
+            ("routes", (route["to"], route["metric"], route.get("table")), route["to"]) for route in item["routes"]
         ]
         claims += [(key, (value, (item["select"] or {}).get("port", 1)), value) for key, value in _ways(item)]
         for key, identity, shown in claims:
@@ -117,7 +118,7 @@ def refuse_duplicates(cluster: Cluster[Settings]) -> None:
         settings = cluster.settings(host)
         managed_at.setdefault(settings["ib_common"]["management_address"], host)
         for item in settings["ipoib"]["interfaces"]:
-            for address in filter(None, (item["address"], item["address6"])):
+            for address in addresses.of(item):
                 holders[address.partition("/")[0]].append((host, item["name"], item["label"], address))
     remedy = "Give each interface its own address; with network, use a larger one or another offset"
     for ip, sharing in holders.items():

@@ -6,20 +6,24 @@ from __future__ import annotations
 import re
 from typing import Any, Literal, cast
 
-from ...module_utils._ipoib.types import Route
+from ...module_utils._ipoib.types import Route, Rule
 from .._core import values
 from .._core.inputs import Inputs
 from .._core.published import Interface, Selector
 from .._core.values import Invalid, Parser, T
+from .._subnet.partitions import doubt
 from . import addresses
+from .readers.found import IPV6_METRIC
 
 KEYS = (
     "name", "address", "network", "address6", "network6", "address_from", "offset", "dhcp", "mode", "mtu",
     "pkey", "parent", "members", "primary", "routes", "guid", "pci", "adapter", "port",
+    "addresses", "rules", "dns", "dns_search", "zone",
 )  # fmt: skip
 LARGEST_MTU = {"datagram": 4092, "connected": 65520}
 SMALLEST_IPV6_MTU = 1280
 ROUTE_METRIC = 100
+_TABLE = values.integer(1, 2**31 - 1)
 FULL = 0x8000
 CHILD = re.compile(r"(.+)\.([89a-f][0-9a-f]{3})")
 DATAGRAM_REMEDY = "Use mtu: 2044 or 4092, or add mode: connected if the driver has it (ConnectX-4 and later do not)"
@@ -31,6 +35,7 @@ def blank(name: str, label: str) -> Interface:
     return Interface(
         name=name, label=label, implied=True, parent=child and child[1], pkey=child and f"0x{child[2]}", members=[],
         address=None, address6=None, dhcp=False, routes=[], mode=None, mtu=None, primary=None, master=None, select=None,
+        addresses=[], bare=False, open_mode=False, open_metrics=[], rules=None, dns=None, dns_search=None, zone=None, doubt=None,
     )  # fmt: skip
 
 
@@ -72,6 +77,8 @@ def parse(inputs: Inputs, label: str, raw: Any) -> Interface | None:
     entry = _Entry(inputs, label, given)
     name = _name(entry)
     item: Interface = {**blank(name or "", label), "implied": False}
+    if "name" not in entry.given:
+        item["doubt"] = doubt(f"{label}.pkey", entry.given.get("pkey"))
     item["mode"] = entry.get("mode", values.choice(*LARGEST_MTU))
     item["mtu"] = entry.get("mtu", values.integer(68, 65520))
     if too_large(item["mtu"], item["mode"]):
@@ -81,6 +88,12 @@ def parse(inputs: Inputs, label: str, raw: Any) -> Interface | None:
     _select(entry, item)
     routes = enumerate(values.sequence(entry.given.get("routes")))
     item["routes"] = list(filter(None, [_route(inputs, f"{label}.routes[{n}]", each, item) for n, each in routes]))
+    if "rules" in entry.given:
+        rules = enumerate(values.sequence(entry.given["rules"]))
+        item["rules"] = list(filter(None, [_rule(inputs, f"{label}.rules[{n}]", each, item) for n, each in rules]))
+    item["dns"] = entry.get("dns", values.list_of(addresses.gateway))
+    item["dns_search"] = entry.get("dns_search", values.list_of(addresses.domain))
+    item["zone"] = entry.get("zone", values.name(64))
     return item if name else None
 
 
@@ -100,6 +113,8 @@ def _name(entry: _Entry) -> str | None:
             entry.inputs.refuse(f"{entry.label}.parent", parent, reason, remedy)
         elif name and not (spelt and spelt[1] == parent and int(spelt[2], 16) | FULL == pkey | FULL):
             reason = f"the child of {parent} with key {pkey:#06x} is named {child} on every backend"
+            unsure = values.pkey_doubt(entry.given.get("pkey"))
+            reason += f", and {unsure.reason}" if unsure else ""
             entry.refuse("name", reason, f'Write name: {child} or leave it out; give pkey with its 0x, like "0x8010"')
         else:
             return child
@@ -119,9 +134,10 @@ def _addresses(entry: _Entry, item: Interface) -> None:
     if word in ("dhcp", "none"):
         del entry.given["address"]
     item["dhcp"] = bool(entry.get("dhcp", values.boolean)) or word == "dhcp"
+    item["bare"] = word == "none"
     source = entry.get("address_from", values.choice("management", "hostname"))
     offset = entry.get("offset", values.integer())
-    if not entry.given.keys() & {"network", "network6"}:
+    if not entry.given.keys() & {"network", "network6", "addresses"}:
         for key in sorted(entry.given.keys() & {"address_from", "offset"}):
             entry.refuse(key, "it works only with network", "Add network, or take it out")
 
@@ -145,8 +161,30 @@ def _addresses(entry: _Entry, item: Interface) -> None:
             entry.refuse(key, "the interface has its address already", "Give only one of address, network and dhcp")
         else:
             item[slot] = found
+    _further(entry, item, source or "management", offset or 0)
     if item["address6"] and (item["mtu"] or SMALLEST_IPV6_MTU) < SMALLEST_IPV6_MTU:
         entry.refuse("mtu", "IPv6 needs 1280 bytes", "Raise it")
+
+
+def _further(entry: _Entry, item: Interface, source: str, offset: int) -> None:
+    """Each is an address, or a network that may have its own address_from and offset."""
+
+    def parse_one(value: Any) -> str:
+        if not isinstance(value, dict):
+            return addresses.address(value)
+        given = values.mapping(("network", "address_from", "offset"))(value)
+        origin = values.choice("management", "hostname")(given.get("address_from") or source)
+        network, shift = addresses.network(given.get("network")), values.integer()(given.get("offset", offset))
+        return addresses.derive(network, origin, shift, entry.inputs.host, entry.inputs.common["management_address"])
+
+    for address in entry.get("addresses", values.list_of(parse_one)) or ():
+        slot: Literal["address", "address6"] = "address6" if ":" in address else "address"
+        if addresses.ip(address) in map(addresses.ip, addresses.of(item)):
+            entry.refuse("addresses", f"{addresses.ip(address)} is given twice", "Keep one")
+        elif item[slot] or (item["dhcp"] and slot == "address"):
+            item["addresses"].append(address)
+        else:
+            item[slot] = address
 
 
 def _bond(entry: _Entry, item: Interface) -> None:
@@ -181,26 +219,60 @@ def _select(entry: _Entry, item: Interface) -> None:
 
 
 def _route(inputs: Inputs, label: str, raw: Any, item: Interface) -> Route | None:
-    given = inputs.check(label, {"to": raw} if isinstance(raw, str) else raw, values.mapping(("to", "via", "metric")))
+    keys = values.mapping(("to", "via", "metric", "table", "src"))
+    given = inputs.check(label, {"to": raw} if isinstance(raw, str) else raw, keys)
     if given is None:
         return None
     entry = _Entry(inputs, label, given)
-    to, via = entry.get("to", addresses.destination), entry.get("via", addresses.gateway)
-    metric = entry.get("metric", values.integer(1, 2**31 - 1)) or ROUTE_METRIC
-    if to == "default":
-        to = "::/0" if ":" in (via or "") else "0.0.0.0/0"
+    via, metric = entry.get("via", addresses.gateway), entry.get("metric", values.integer(0, 2**31 - 1))
+    to, table = entry.get("to", lambda value: addresses.target(value, via)), entry.get("table", _TABLE)
     six = ":" in (to or "")
-    own = item["address6" if six else "address"]
+    own = [each for each in addresses.of(item) if (":" in each) == six]
+    src = _own_address(entry, "src", own)
     if "to" not in entry.given:
         entry.refuse("to", "a route needs a destination", "Add one, like to: 10.30.0.0/16")
     elif not to:
         return None
     elif not own and (six or not item["dhcp"]):
         entry.refuse("to", f"the interface has no IPv{6 if six else 4} address", "Give it one, or take the route out")
-    elif via and ((":" in via) != six or (own and not addresses.contains(own, via))):
-        entry.refuse("via", f"it is not in the interface's network ({own})", "Name a gateway on that network")
-    elif via and own and own.partition("/")[0] == via:
+    elif via and ((":" in via) != six or (own and not item["dhcp"] and not addresses.reaches(own, via))):
+        entry.refuse(
+            "via", f"it is not in the interface's network ({', '.join(own)})", "Name a gateway on that network"
+        )
+    elif via in map(addresses.ip, own):
         return None  # A group's routes reach its gateway too, which needs none to itself.
     else:
-        return {"to": to, "via": via, "metric": metric}
+        item["open_metrics"] += [to] * (metric is None)
+        # The kernel has no metric 0 for IPv6.
+        route: Route = {"to": to, "via": via, "metric": ROUTE_METRIC if metric is None else metric or IPV6_METRIC * six}
+        if table:
+            route["table"] = table
+        if src:
+            route["src"] = src
+        return route
     return None
+
+
+def _own_address(entry: _Entry, key: str, own: list[str]) -> str | None:
+    """A network stands for the interface's address in it, so that a group can share the line."""
+
+    def parse_one(value: Any) -> str:
+        inside = addresses.destination(value)
+        found = [each for each in map(addresses.ip, own) if inside != "default" and addresses.contains(inside, each)]
+        if not found:
+            raise Invalid(
+                "it is not an address of the interface", "Give one of its addresses, or that address's network"
+            )
+        return found[0]
+
+    return cast("str | None", entry.get(key, parse_one))
+
+
+def _rule(inputs: Inputs, label: str, raw: Any, item: Interface) -> Rule | None:
+    entry = _Entry(inputs, label, inputs.check(label, raw, values.mapping(("from", "table", "priority"))) or {})
+    own, table = addresses.of(item), entry.get("table", _TABLE)
+    source = _own_address(entry, "from", own) if "from" in entry.given else next(map(addresses.ip, own), None)
+    if "table" not in entry.given or not own:
+        entry.refuse("table", "a rule needs a table, and the interface an address", "Write it like {table: 100}")
+    priority = entry.get("priority", values.integer(1, 32765))
+    return {"from": source, "table": table, "priority": priority or min(table, 32765)} if source and table else None

@@ -12,10 +12,12 @@ from ...module_utils._ipoib.marks import PARTITION_MTUS
 from ...module_utils._ipoib.types import Link, Links, Match, Route
 from .._core.published import Interface
 from . import addresses, ports
+from .claims import Claim
 from .item import DATAGRAM_REMEDY, LARGEST_MTU, ROUTE_METRIC, too_large
-from .types import Claim, Context
+from .kept import Keeper
+from .readers.found import MAIN_TABLE
+from .types import Context
 
-MAIN_TABLE = 254
 # Each rail's table, and its rule's priority: ahead of the main table's 32766, and clear of people's small numbers.
 FIRST_TABLE, TABLES = 20000, 10000
 # Answer and ask for a rail's address only on that rail. Loose rp_filter wins over a strict `all`, which stays as it is.
@@ -33,37 +35,63 @@ class Written(TypedDict, total=False):
     renames: bool
 
 
-def build(context: Context, current: dict[str, str], theirs: list[Claim]) -> list[Link]:
+def build(
+    context: Context, current: dict[str, str], theirs: list[Claim], backend: str, routed: bool = True
+) -> list[Link]:
     """`current` gives each interface's name today, and `theirs` the definitions that others wrote for them."""
     items, stored = context.settings["ipoib"]["interfaces"], context.probe["state"]["links"]
     links: Links = {}
     for item in items:
         name = item["name"]
-        written = cast(Written, stored.get(current[name]) or next((one for one in theirs if one["owner"] == name), {}))
-        mode, mtu = _mode_and_mtu(item, context.probe["live"].get(current[name]), written)
+        claims = [one for one in theirs if one.owner == name and not one.idle]
+        record, live = stored.get(current[name]), context.probe["live"].get(current[name])
+        written = cast(Written, record) if record else _written(claims)
+        mode, mtu = _mode_and_mtu(item, live, written)
         links[name] = Link(
             name=name, parent=item["parent"], pkey=item["pkey"], members=item["members"], primary=item["primary"],
-            master=item["master"], dhcp=item["dhcp"], mode=mode, mtu=mtu, rules=[], sysctl={},
-            addresses=[each for each in (item["address"], item["address6"]) if each],
-            routes=[{**route, "table": MAIN_TABLE} for route in item["routes"]],
+            master=item["master"], dhcp=item["dhcp"], mode=mode, mtu=mtu, rules=[*(item["rules"] or ())], sysctl={},
+            addresses=addresses.of(item), routes=[{"table": MAIN_TABLE, **route} for route in item["routes"]],
             match=_match(context, item, written),
         )  # fmt: skip
+        for key in ("dns", "dns_search"):
+            if listed := item[key]:
+                links[name][key] = listed
+        if item["zone"]:
+            links[name]["zone"] = item["zone"]
+        # networkd names a bond's primary in that member's file.
+        primaries = [one.found.primary for one in theirs if one.owner in item["members"] and one.found.primary]
+        for claim in claims if primaries else ():
+            claim.found.primary = claim.found.primary or primaries[0]
+        Keeper(context, item, links[name], backend, record).keep(claims, live)
     for item in items:
         if item["members"]:
             _settle_bond(item, links[item["name"]], [links[name] for name in item["members"]])
         if not item["master"] and too_large(links[item["name"]]["mtu"], links[item["name"]]["mode"]):
             reason = f"{item['name']} is in datagram mode, which carries at most 4092 bytes"
             context.refuse(f"{item['label']}.mtu", item["mtu"], reason, DATAGRAM_REMEDY)
-    _route_by_source(list(links.values()))
+    ruled = {item["name"] for item in items if item["rules"] is not None or links[item["name"]]["rules"]}
+    _route_by_source(list(links.values()), ruled if routed else set(links))
     return list(links.values())
+
+
+def _written(claims: list[Claim]) -> Written:
+    if not claims:
+        return {}
+    return {
+        "mode": next((one.found.mode for one in claims if one.found.mode), None),
+        "mtu": next((one.found.mtu for one in claims if one.found.mtu), None),
+        "guid": next((one.guid for one in claims if one.guid), None),
+        "renames": any(one.renames for one in claims),
+    }
 
 
 def _mode_and_mtu(item: Interface, live: Link | None, written: Written) -> tuple[str, int | None]:
     """What is left out stays as it is. A link that is down has not had its files applied, so they speak for it."""
     own = live if live and (live.get("up") or not written) else written
     own_mode = own.get("mode") or (live and live["mode"]) or "datagram"
-    mode = item["mode"] or own_mode
-    mtu = item["mtu"]
+    mode = own_mode if item["open_mode"] else item["mode"] or own_mode
+    # A partition's MTU is that of its datagrams.
+    mtu = None if item["implied"] and mode == "connected" else item["mtu"]
     if not mtu and own_mode == mode and not too_large(own.get("mtu"), mode):
         # An MTU that came from the partition is not written down, so that it goes on following it.
         chosen = mode == "connected" or own.get("mtu") not in PARTITION_MTUS or own.get("mtu") == written.get("mtu")
@@ -106,13 +134,16 @@ def _match(context: Context, item: Interface, written: Written) -> Match | None:
     return written.get("match")
 
 
-def _route_by_source(links: list[Link]) -> None:
-    """Rails in one subnet: without this, all of them answer ARP and one of them sends everything."""
-    rails = Counter(addresses.subnet(address) for link in links for address in link["addresses"])
+def _route_by_source(links: list[Link], ruled: set[str]) -> None:
+    """Rails in one subnet: without this, all of them answer ARP and one of them sends everything.
+
+    Those that are `ruled` have rules of the site's own.
+    """
+    rails = Counter(subnet for link in links for subnet in {*map(addresses.subnet, link["addresses"])})
     taken: set[int] = set()
     for link in sorted(links, key=lambda each: each["name"]):
         shared = [address for address in link["addresses"] if rails[addresses.subnet(address)] > 1]
-        if not shared:
+        if not shared or link["name"] in ruled:
             continue
         # From the name, so that adding a rail renumbers no other.
         table = FIRST_TABLE + zlib.crc32(link["name"].encode()) % TABLES
@@ -120,9 +151,14 @@ def _route_by_source(links: list[Link]) -> None:
             table += 1
         taken.add(table)
         for address in shared:
-            routes = [route for route in link["routes"] if (":" in route["to"]) == (":" in address)]
+            routes = [
+                route
+                for route in link["routes"]
+                if (":" in route["to"], route["table"]) == (":" in address, MAIN_TABLE)
+            ]
             direct: Route = {"to": addresses.subnet(address), "via": None, "metric": ROUTE_METRIC}
-            link["routes"] += [route | {"table": table} for route in [direct, *(r for r in routes if r["via"])]]
+            copies = (route | {"table": table} for route in [direct, *(r for r in routes if r["via"])])
+            link["routes"] += [route for route in copies if route not in link["routes"]]
             link["rules"].append({"from": address.partition("/")[0], "table": table, "priority": table})
             if ":" not in address:
                 link["sysctl"] = dict(RAIL_SYSCTL)

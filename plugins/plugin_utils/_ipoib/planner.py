@@ -12,9 +12,10 @@ from .._core import steps, values
 from .._core.context import Cluster, Request, Role
 from .._core.inputs import Inputs
 from .._core.steps import Change, Step
-from . import changes, detect, fitness, inventory, links, takeover
+from . import adopt, changes, detect, fitness, inventory, kept, links, takeover
 from .backends import common
-from .types import Claim, Context, Own, Plan, Settings
+from .claims import Claim, find
+from .types import Context, Own, Plan, Settings
 
 if TYPE_CHECKING:
     from ...module_utils._ipoib.probe import Options
@@ -26,6 +27,9 @@ def settings(inputs: Inputs) -> Own:
         "backend": inputs.get("ipoib_backend", values.choice("auto", *sorted(detect.BACKENDS))),
         "allow_restart": inputs.get("ipoib_allow_restart", values.boolean),
         "timeout": inputs.get("ipoib_timeout", values.integer(5, 3600)),
+        "exclusive": inputs.get("ipoib_exclusive", values.boolean),
+        "listed": inputs.is_set("ipoib_interfaces", "ipoib"),
+        "near_miss": inputs.near_miss("ipoib_interfaces", "ib_partitions"),
     }
 
 
@@ -44,13 +48,22 @@ def plan(context: Context) -> Plan:
     if not context.probe:
         return {"steps": []}
     activate, state = context.common["activate"], context.probe["state"]
+    own = context.settings["ipoib"]
+    # Children with no addressed port are a partition's, and go with it.
+    given = [
+        name for name, link in state["links"].items() if not link["parent"] and (link["addresses"] or link["dhcp"])
+    ]
+    if not own["listed"] and not own["interfaces"] and (given or not any(e["parent"] for e in state["links"].values())):
+        names = ", ".join(state["links"]) or "every interface"
+        return {"steps": [], "notices": [f"ipoib_interfaces is not set, so {names} stays. To remove, set it to []."]}
     current = fitness.current_names(context)
-    claims = takeover.claims(context, current)
+    claims = find(context, current)
     backend = detect.backend(context, claims)
     driver = detect.BACKENDS[backend].driver(context)
-    wanted = links.build(context, current, claims)
+    wanted = links.build(context, current, claims, backend)
     records: Links = {link["name"]: link | {"backend": backend, "driver": driver} for link in wanted}
     fitness.check(context, records, current, claims)
+    fitness.check_removals(context, records)
 
     files = detect.BACKENDS[backend].files(wanted, context) | common.files(wanted, driver) if wanted else {}
     edits: list[Edit] = [
@@ -79,27 +92,28 @@ def plan(context: Context) -> Plan:
         "old": list(live.old.values()),
         "renames": {old: new for new, old in current.items() if old != new},
         "expect_carrier": changes.expect_carrier(context),
-        "retired_ids": [str(claim["place"][1]) for claim in claims if "place" in claim],
+        "retired_ids": [claim.name for claim in claims if claim.kind and not claim.pattern],
     }
-    own = context.settings["ipoib"]
     return Plan(
-        steps=found, notices=_notices(claims, current), backend=backend, change=change,
+        steps=found, notices=_notices(claims, current, records), backend=backend, change=change,
         allow_restart=own["allow_restart"], timeout=own["timeout"],
     )  # fmt: skip
 
 
 def _before(context: Context, edit: Edit, claims: list[Claim]) -> File | None:
     """The text of a file of somebody else's is not shown: it may hold the passwords of other interfaces."""
-    theirs = edit.get("expect") or any(edit["path"] in (claim["file"], *claim["companions"]) for claim in claims)
+    theirs = edit.get("expect") or any(edit["path"] in claim.files for claim in claims)
     return {"content": None, "mode": edit["mode"]} if theirs else context.probe["ours"].get(edit["path"])
 
 
-def _notices(claims: list[Claim], current: dict[str, str]) -> list[str]:
-    found = [
-        f"{claim['owner']} is taken over from {claim['file']}, and keeps only what ipoib_interfaces says. "
-        "A copy goes to /var/lib/ibstack/ipoib/backups."
-        for claim in claims
-    ]
+def _notices(claims: list[Claim], current: dict[str, str], records: Links) -> list[str]:
+    found = []
+    for claim in claims:
+        keeps = ", ".join(kept.summary(records[claim.owner].get("kept", {})))
+        found.append(
+            f"{claim.owner} is taken over from {', '.join(claim.files)}{f', and keeps {keeps}' if keeps else ''}."
+            + ("" if claim.pattern else " A copy goes to /var/lib/ibstack/ipoib/backups.")
+        )
     by_order = [name for name in current if re.fullmatch(r"ib[0-9]+", name)]
     if by_order and any(new != old and re.fullmatch(r"ib[0-9]+", old) for new, old in current.items()):
         found.append(
@@ -109,4 +123,14 @@ def _notices(claims: list[Claim], current: dict[str, str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-ROLE = Role("network", settings, request, plan, fleet, reads=("opensm",), used=lambda own: bool(own["interfaces"]))
+ROLE = Role(
+    "network",
+    settings,
+    request,
+    plan,
+    fleet,
+    reads=("opensm",),
+    used=lambda own: bool(own["interfaces"]),
+    survey=adopt.survey,
+    describe=adopt.describe,
+)

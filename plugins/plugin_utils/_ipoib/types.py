@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, TypeAlias
 
 from .._core import context, published, steps
 
@@ -16,26 +16,13 @@ class Own(published.Network):
     backend: str
     allow_restart: bool
     timeout: int
+    exclusive: bool
+    listed: bool  # Whether ipoib_interfaces is set at all.
+    near_miss: str | None  # A variable that was probably meant to list interfaces.
 
 
 class Settings(published.Settings):
     ipoib: Own
-
-
-class Claim(TypedDict, total=False):
-    """Somebody else's definition, and the `owner` among our interfaces that it collides with."""
-
-    owner: str | None
-    backend: str
-    file: str
-    name: str | None
-    guid: str | None
-    mode: str | None
-    mtu: int | None
-    companions: list[str]
-    # Only in netplan: the section and the key, and whether it names a port.
-    place: tuple[str, str]
-    renames: bool
 
 
 class Plan(steps.Plan, total=False):

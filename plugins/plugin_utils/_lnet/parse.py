@@ -85,6 +85,7 @@ def service(value: Any) -> str:
 
 
 def mount_points(value: Any) -> list[str]:
+    value = values.structure(value)
     items = re.split(r"\s*,\s*(?=/)|\s+(?=/)", value.strip()) if isinstance(value, str) else values.sequence(value)
     points = [clean_path(values.path(item)) for item in items]
     if {"/", "/usr", "/etc", "/var"} & set(points):

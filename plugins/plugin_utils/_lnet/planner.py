@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import fnmatch
-import re
 from typing import TYPE_CHECKING
 
 from .._core import steps, values
@@ -13,6 +12,7 @@ from .._core.inputs import Inputs
 from .._core.render import render
 from .._core.steps import Plan
 from . import interfaces, mounts, parse, service
+from .adopt import LNET_CONF, MODPROBE, MODPROBE_FILES, definitions, describe, survey
 from .types import Context, Network, Own, Settings
 
 if TYPE_CHECKING:
@@ -22,9 +22,8 @@ NAME = "lnet"
 PROGRAM = "/usr/libexec/ibstack/ib-ready"
 READY = "/etc/systemd/system/ib-ready.service"
 DROP_IN = "/etc/systemd/system/{}.d/ibstack-ready.conf"
-MODPROBE = "/etc/modprobe.d/ibstack-lnet.conf"
 OURS = (PROGRAM, READY, DROP_IN.format("*"), MODPROBE)
-FSTAB, LNET_CONF = "/etc/fstab", "/etc/lnet.conf"
+FSTAB = "/etc/fstab"
 LONGEST_WAIT = 120
 
 
@@ -52,7 +51,7 @@ def request(settings: Settings) -> Request[Options]:
         return Request(files=[*OURS, FSTAB], units=_units(own))
     return Request(
         packages=own["packages"],
-        files=[*OURS, FSTAB, LNET_CONF, "/etc/modprobe.d/*.conf"],
+        files=[*OURS, FSTAB, LNET_CONF, MODPROBE_FILES],
         units=_units(own),
         probe={"kernel": common["kernel"], "live": common["activate"]},
     )
@@ -155,16 +154,13 @@ def _stale(context: Context, wanted: dict[str, str], notices: list[str]) -> list
 def _refuse_other_definitions(context: Context, networks: list[Network]) -> None:
     """LNet does not start when its networks are defined twice."""
     value = service.describe(networks)
-    for path in fnmatch.filter(context.files, "/etc/modprobe.d/*.conf"):
-        text = "" if path == MODPROBE else _text(context, path).replace("\\\n", " ")
-        lines = " ".join(re.findall(r"^\s*options\s+lnet\s([^#\n]*)", text, re.M))
-        for option, theirs in re.findall(r"""\b(networks|ip2nets)=("[^"]*"|'[^']*'|\S+)""", lines):
-            if option == "ip2nets" or not _means(theirs, networks):
-                remedy = "Take the option out of that file, or write the same networks in lnet_networks"
-                context.refuse("lnet_networks", value, f"{path} already sets {option}={theirs}", remedy)
-    if re.search(r"^\ufeff?(net|ip2nets):", _text(context, LNET_CONF), re.M):
-        remedy = "Take its net and ip2nets sections out; its routes and peers are still imported"
-        context.refuse("lnet_networks", value, f"{LNET_CONF} defines networks too", remedy)
+    for path, option, theirs in definitions(context):
+        if path == LNET_CONF:
+            remedy = "Take its net and ip2nets sections out; its routes and peers are still imported"
+            context.refuse("lnet_networks", value, f"{LNET_CONF} defines networks too", remedy)
+        elif path != MODPROBE and (option == "ip2nets" or not _means(theirs, networks)):
+            remedy = "Take the option out of that file, or write the same networks in lnet_networks"
+            context.refuse("lnet_networks", value, f"{path} already sets {option}={theirs}", remedy)
 
 
 def _means(text: str, networks: list[Network]) -> bool:
@@ -174,4 +170,4 @@ def _means(text: str, networks: list[Network]) -> bool:
         return False
 
 
-ROLE = Role("network", settings, request, plan, reads=("ipoib",), used=_in_use)
+ROLE = Role("network", settings, request, plan, reads=("ipoib",), used=_in_use, survey=survey, describe=describe)

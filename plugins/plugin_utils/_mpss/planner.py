@@ -240,4 +240,4 @@ def _notices(context: Context, parts: bool, installing: bool) -> list[str]:
     return []
 
 
-ROLE = Role("drivers", settings, request, plan, reads=("ofed",))
+ROLE = Role("drivers", settings, request, plan, reads=("ofed",), group=GROUP)

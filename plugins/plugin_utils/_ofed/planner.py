@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from ...module_utils._kmod import names
 from ...module_utils._stack import catalog, risks
 from .._core import steps
-from .._core.context import Request, Role
+from .._core.context import Cluster, Description, Request, Role
 from .._core.steps import Change, Step
 from . import boot, switch
+from .settings import STACKS
 from .settings import read as settings
 from .switch import Situation
 from .types import Context, Plan, Settings
@@ -63,4 +64,24 @@ def plan(context: Context) -> Plan:
     }
 
 
-ROLE = Role("drivers", settings, request, plan, reads=("ipoib",))
+def describe(cluster: Cluster[Settings]) -> dict[str, Description]:
+    """With a version and no media, the role checks the stack and installs nothing."""
+    found = {host: Description() for host in cluster.playing}
+    for host, said in found.items():
+        facts = cluster.context(host, "ofed").facts
+        installed = facts["stack"]["installed"]
+        stack, *others = installed["kinds"] or ["inbox"]
+        version = installed["doca_version" if stack == "doca" else "version"]
+        if others or stack not in STACKS:
+            said.notes.append(f"The driver stack is left at auto: the host has {' and '.join([stack, *others])}.")
+        elif stack == "inbox" or not version:
+            said.variables["ib_nodes"]["ofed_stack"] = stack
+        else:
+            said.variables["ib_nodes"].update(ofed_stack=stack, ofed_version=version)
+            said.notes.append("To install this stack on a new host, add ofed_source or ofed_repository.")
+        if installed["mpss"]:
+            said.notes.append(f"MPSS {installed['mpss']} is left alone. To manage it, add the host to ib_xeon_phi.")
+    return found
+
+
+ROLE = Role("drivers", settings, request, plan, reads=("ipoib",), describe=describe)

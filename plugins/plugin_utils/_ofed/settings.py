@@ -56,6 +56,7 @@ def _pattern(value: Any) -> str:
 
 
 def _arguments(value: Any) -> list[str]:
+    value = values.structure(value)
     words = value.split() if isinstance(value, str) else [values.text(item) for item in values.sequence(value)]
     for word in words:
         for pattern, instead in RESERVED.items():

@@ -17,10 +17,12 @@ from . import options
 from .types import Own
 
 if TYPE_CHECKING:
+    from ...module_utils._opensm.launch import Launch
     from ...module_utils._opensm.probe import Probe
     from ...module_utils._opensm.types import (
         FileKind,
         ManagerFile,
+        State,
         View,
     )
     from ...module_utils._system.release import System
@@ -43,14 +45,38 @@ def packaged_directory(probe: Probe, system: System) -> str:
     )
 
 
-def main_view(probe: Probe, system: System) -> View:
+def launches(probe: Probe) -> list[Launch]:
+    """None once the role's units are there, since its files then have all that these had."""
+    return [] if own_units(probe) else probe.get("launches", [])
+
+
+def config_path(probe: Probe, system: System, launch: Launch | None) -> str:
+    return (launch and launch["config"]) or f"{directory(probe, system)}/opensm.conf"
+
+
+def view(probe: Probe, system: System, launch: Launch | None) -> View:
+    """The options of one manager: its file, and over that its flags."""
     empty: View = {"content": None, "mode": None, "options": [], "kept": [], "digests": {}}
-    return probe["files"].get(f"{directory(probe, system)}/opensm.conf", empty)
+    found = probe["files"].get(config_path(probe, system, launch), empty).copy()
+    flags = launch["options"] if launch else []
+    for part in ("options", "kept"):
+        found[part] = [pair for pair in found[part] if pair[0] not in dict(flags)] + flags
+    return found
+
+
+def main_view(probe: Probe, system: System) -> View:
+    return view(probe, system, next(iter(launches(probe)), None))
+
+
+def partition_paths(probe: Probe, system: System) -> list[str]:
+    views = [view(probe, system, each) for each in launches(probe)] or [main_view(probe, system)]
+    named = (dict(each["options"]).get("partition_config_file", "(null)") for each in views)
+    usual = f"{directory(probe, system)}/partitions.conf"
+    return list(dict.fromkeys(usual if path == "(null)" else path for path in named))
 
 
 def partitions_in_use(probe: Probe, system: System) -> str | None:
-    path = dict(main_view(probe, system)["options"]).get("partition_config_file")
-    return _content(probe, path or f"{directory(probe, system)}/partitions.conf")
+    return _content(probe, partition_paths(probe, system)[0])
 
 
 def _content(probe: Probe, path: str) -> str | None:
@@ -58,9 +84,9 @@ def _content(probe: Probe, path: str) -> str | None:
 
 
 def kept_values(probe: Probe, system: System, taken: Collection[str]) -> dict[str, str]:
-    view = main_view(probe, system)
+    main = main_view(probe, system)
     skip = {*taken, *options.RESERVED, *options.BASE}
-    return {name: view["digests"].get(name, value) for name, value in view["kept"] if name not in skip}
+    return {name: main["digests"].get(name, value) for name, value in main["kept"] if name not in skip}
 
 
 def unit(guid: str) -> str:
@@ -97,7 +123,7 @@ def options_file(path: str, kept: Pairs, layers: list[Pairs]) -> ManagerFile:
     return entry(path, text, "options", "0600")
 
 
-def instance_unit(guid: str, config: str, first: bool, service: str) -> ManagerFile:
+def instance_unit(guid: str, config: str, cache: str, service: str) -> ManagerFile:
     text = render(
         "opensm",
         "instance.service.j2",
@@ -108,8 +134,7 @@ def instance_unit(guid: str, config: str, first: bool, service: str) -> ManagerF
         gid_end=":".join(re.findall("....", guid[2:])),
         config=config,
         log=log(guid),
-        # The first manager keeps the LIDs that the package's own service handed out.
-        cache="/var/cache/opensm" if first else f"/var/cache/opensm-{guid}",
+        cache=cache,
     )
     return entry(f"{UNITS}/{unit(guid)}", text)
 
@@ -127,6 +152,16 @@ def debian_ports(probe: Probe, guids: list[str]) -> list[ManagerFile]:
     text, count = re.subn(r"(?m)^[ \t]*PORTS=.*$", line, old)
     return [
         entry(DEBIAN_PORTS, text if count else f"{old.rstrip()}\n{line}\n", mode=probe["files"][DEBIAN_PORTS]["mode"])
+    ]
+
+
+def drop_ins(probe: Probe) -> list[ManagerFile]:
+    """systemd would put these in place of the role's own command. Their flags are among the kept options."""
+    started = re.compile(r"(?m)^[ \t]*(ExecStart|Type|PIDFile)[ \t]*=(.*\\\n)*.*\n?")
+    return [
+        entry(path, started.sub("", file["content"]), mode=file["mode"])
+        for path, file in probe["files"].items()
+        if ".service.d/" in path and file["content"] and not own_units(probe)
     ]
 
 
@@ -160,3 +195,10 @@ def as_steps(probe: Probe, changes: list[ManagerFile], links: Mapping[str, str |
         change = Change(path, "", None, f"link to {target}") if target else Change(path, "", "present", "absent")
         found.append(Step(f"{'link' if target else 'remove'} {path}", change, kind="file"))
     return found
+
+
+def record(state: State | None, memory: State) -> list[Step]:
+    if state and all(state.get(key) == value for key, value in memory.items() if key != "pending"):
+        return []
+    change = Change("record of the managers and members", "", "outdated" if state else None, "current")
+    return [Step("record the ports of the managers and of the partitions' members", change)]

@@ -3,18 +3,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from .._core import published
 from .._core.planning import HostPlanner
 from .._hostlist import fold, natural
 from . import files, likeness, membership
+from .kept_partitions import Kept
 from .priorities import Priorities
 from .roster import Roster
 from .settings import GROUP, first_member
-from .types import Cluster, Own, Share
-
-if TYPE_CHECKING:
-    pass
+from .types import Cluster, Own, Settings, Share
 
 
 def shares(cluster: Cluster) -> dict[str, Share]:
@@ -35,7 +32,12 @@ def shares(cluster: Cluster) -> dict[str, Share]:
     roster = Roster(cluster, [name for host in managers for name in own[host]["forget"]])
     elsewhere = [host for host in roster.memory["managers"] if roster.is_elsewhere(host)]
     everyone = sorted(managers + elsewhere, key=lambda host: (natural(host), host))
-    table = membership.Table(roster, definitions, _in_force(roster, managers)) if definitions else None
+    table = None
+    if definitions:
+        kept = Kept(roster, managers, definitions, own[model]["exclusive"])
+        table = membership.Table(roster, kept, _in_force(roster, managers))
+    if model in cluster.playing:
+        _refuse_unapplied(roster, own[model], model)
     retiring = [host for host in roster.states if host not in everyone]
     # The package may bring files of its own, so a host that lacks it cannot be compared yet.
     installed = [host for host in managers + retiring if host in roster.probes and roster.probes[host]["installed"]]
@@ -50,6 +52,8 @@ def shares(cluster: Cluster) -> dict[str, Share]:
         "known": sorted({guid for host in everyone + retiring for guid in roster.guids(host)}),
         "nameless": [host for host in everyone if not own_ports[host]],
         "speeds": sorted(roster.speeds),
+        "idle": [host for host in managers if host in roster.probes and not roster.probes[host]["processes"]],
+        "rails": max(_rails(cluster.settings(host)) for host in cluster.playing),
         "partitions": table.text() if table else None,
         "waiting": {host: host in roster.observed for host, guids in table.hosts.items() if not guids} if table else {},
         "differences": differences,
@@ -65,15 +69,37 @@ def shares(cluster: Cluster) -> dict[str, Share]:
     }
     found: dict[str, Share] = {}
     for host in cluster.playing:
-        guids = roster.observed.get(host, ()) if table else ()
+        # A manager outside the run may lack variables of the play. The host's own still say which keys it needs.
+        needed = dict.fromkeys(cluster.settings(host)["opensm"]["member_of"], "any")
+        guids = roster.observed.get(host, ()) if table or needed else ()
         found[host] = {
-            "expected": {guid: table.expected(guid, host in own) for guid in guids} if table else {},
+            "expected": {guid: table.expected(guid, host in own) if table else needed for guid in guids},
             "managers": managers,
             **ufm,
         }
         if host in own:
             found[host].update({**common, "priority": priorities.numbers.get(host, 0)})
     return found
+
+
+def _refuse_unapplied(roster: Roster, own: Own, manager: str) -> None:
+    """Only the managers' ib_partitions takes effect."""
+    cluster = roster.cluster
+    for one in own["partitions"] or ():
+        if one["doubt"] and one["pkey"] not in roster.memory["partitions"]:
+            cluster.refuse(manager, *one["doubt"])
+    for host in cluster.playing:
+        listed = cluster.settings(host)["opensm"]["listed"]
+        if keys := [key for key, summary in listed.items() if own["listed"].get(key) != summary]:
+            has = "has other settings for" if keys[0] in own["listed"] else "does not see"
+            reason = f"the subnet manager {manager} {has} these partitions, so they would not be applied"
+            remedy = f"Set ib_partitions for a group that holds {GROUP} too, such as all"
+            cluster.refuse(host, "ib_partitions", keys, reason, remedy)
+
+
+def _rails(settings: Settings) -> int:
+    named = sum(not each["parent"] and not each["members"] for each in published.interfaces(settings))
+    return max(named, settings["ib_health"]["expect"].get("ports", 0) if "ib_health" in settings else 0)
 
 
 def _brings_ufm(cluster: Cluster, host: str) -> bool:

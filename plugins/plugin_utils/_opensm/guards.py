@@ -6,14 +6,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...module_utils._subnet import partition_file
-from ...module_utils._subnet.managers import describe
+from ...module_utils._subnet.managers import describe, is_named_after
 from .._core.published import Pairs
 from .._core.refusals import HIDDEN
 from .._core.values import closest
 from .._hostlist import fold
+from .._subnet import ports
 from .._subnet.ports import Chosen
 from . import files, options
-from .roster import described_host
 from .settings import GROUP
 from .types import Context
 
@@ -31,11 +31,11 @@ FIRST_RELEASE = {"HDR": "3.3.21", "NDR": "3.3.24", "XDR": None}
 
 def strangers(context: Context, port: Chosen) -> list[Manager]:
     """The managers on a port's subnet that the inventory does not account for."""
-    names = {host.partition(".")[0] for host in context.share["nameless"]}
     return [
         one
         for one in context.probe["managers"].get(port["id"]) or ()
-        if one["guid"] not in context.share["known"] and one["state"] != "inactive" and described_host(one) not in names
+        if one["guid"] not in context.share["known"] and one["state"] != "inactive"
+        if not any(is_named_after(one.get("description"), host) for host in context.share["nameless"])
     ]
 
 
@@ -92,7 +92,7 @@ def second_look(context: Context, port: Chosen) -> Peers | None:
         return None
     return {
         "known": context.share["known"],
-        "names": [host.partition(".")[0] for host in context.share["nameless"]],
+        "names": context.share["nameless"],
         "service": context.probe["service"],
     }
 
@@ -103,6 +103,18 @@ def subnet_prefix(context: Context, port: Chosen, lines: Pairs) -> None:
     if unusual and "subnet_prefix" not in dict(lines):
         reason = f"the subnet of {port['name']} has the prefix {port['subnet_prefix']}, which would change"
         context.refuse("subnet_prefix in opensm_ports", None, reason, "Set it to that, or to the one you want")
+
+
+def other_subnets(context: Context, guids: list[str]) -> None:
+    """Every manager runs and has swept, so a cabled port that is not ACTIVE is on a subnet that has none."""
+    own, share = context.settings["opensm"], context.share
+    found = [port for port in ports.candidates(context.facts) if port["kind"] == "infiniband"]
+    up = [port["id"] for port in found if port["state"] == "ACTIVE"]
+    waiting = ", ".join(port["name"] for port in found if port["state"] == "INIT")
+    settled = context.final and context.common["activate"] and not share["idle"] and set(guids) <= set(up)
+    if settled and waiting and len(up) < share["rails"] and not own["ports"] and not own["has_ufm"]:
+        reason = f"{waiting} has a link to another subnet, which no manager serves"
+        context.refuse("opensm_ports", None, reason, "Set opensm_ports: all")
 
 
 def key_change(context: Context) -> None:
@@ -129,8 +141,8 @@ def known_options(context: Context, lines: Pairs) -> None:
 def notices(context: Context) -> list[str]:
     probe, own = context.probe, context.settings["opensm"]
     found = [*context.share["notices"], *_too_old(probe["build"], context.share["speeds"])]
-    if probe["numbered"]:
-        found.append(f"{', '.join(probe['numbered'])}: no longer read. Move the settings to opensm_ports.")
+    if probe["numbered"] and files.own_units(probe):
+        found.append(f"{', '.join(probe['numbered'])}: no longer read. Change the settings in opensm_ports.")
     text = files.partitions_in_use(probe, context.system)
     if not own["partitions"] and text is not None:
         try:

@@ -3,17 +3,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from .._core.refusals import HIDDEN
 from .._hostlist import fold
 from . import files, membership
+from .kept_partitions import STATED
 from .roster import Roster
 from .settings import GROUP
 from .types import Cluster, Own
-
-if TYPE_CHECKING:
-    pass
 
 SHARED = {
     "options": "opensm_options (with opensm_routing_engine and opensm_qos)",
@@ -22,6 +18,7 @@ SHARED = {
     "qos_policy": "opensm_qos_policy",
     "other_manager": "opensm_other_manager",
     "partitions": "ib_partitions",
+    "exclusive": "ib_partitions_exclusive",
 }
 MOST_NAMED = 8
 
@@ -29,7 +26,10 @@ MOST_NAMED = 8
 def check_settings(cluster: Cluster, own: dict[str, Own], model: str) -> None:
     def shared(host: str, key: str) -> object:
         if key == "partitions":
-            return [dict(one, child=None) for one in own[host]["partitions"] or ()]
+            return [
+                dict(one, child=None, doubt=None, interfaces=None, given=set(one["given"]) & {*STATED})
+                for one in own[host]["partitions"] or ()
+            ]
         return own[host].get(key)
 
     for key, variable in SHARED.items():

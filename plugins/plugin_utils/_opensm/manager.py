@@ -15,11 +15,12 @@ from .._core.steps import Change, Interruption, Step
 from .._hostlist import fold
 from .._subnet import ports
 from .._subnet.ports import Chosen
-from . import files, guards, membership, options
+from . import files, guards, in_place, inherited, membership, options
 from .settings import GROUP
 from .types import Context, Plan
 
 if TYPE_CHECKING:
+    from ...module_utils._opensm.launch import Launch
     from ...module_utils._opensm.types import (
         Action,
         Due,
@@ -52,7 +53,13 @@ class ManagerPlan:
         self.proven = [guid for guid in self.state.get("ports", []) if guid not in self.untried]
         self.directory = files.directory(self.probe, context.system)
         self.main = files.main_view(self.probe, context.system)
-        self.kept = dict(self.main["kept"])
+        # By port, the managers that somebody else set up: those to take over, and those that still run.
+        self.inherited = inherited.by_port(self.probe, context.system, context.facts, files.launches(self.probe))
+        running = [each for each in self.probe["launches"] if each["process"]]
+        self.foreign = inherited.by_port(self.probe, context.system, context.facts, running)
+        self.apart: list[str] = []
+        self.caches: dict[str, str] = {}
+        self.port_priorities: dict[str, int] = {}
         self.companions = files.companions(self.own, self.share["partitions"], self.directory)
         self.running = {process["unit"]: process["id"] for process in self.probe["processes"]}
         self.launchers = [
@@ -73,13 +80,28 @@ class ManagerPlan:
         if self.live and not context.system["systemd"]:
             context.refuse("ib_activate", True, "systemd does not run here", "Set it to false in a chroot or an image")
         chosen = self._ports()
-        instances = [self._instance(port, first=not index) for index, port in enumerate(chosen)]
         guids = [port["id"] for port in chosen if port["id"] != files.ANY_PORT]
+        why = inherited.why_restart(context, chosen, self.foreign) if self.foreign else []
+        processes = {guid: each["process"] for guid, each in self.inherited.items() if each["process"]}
+        if processes and not why and not self.own["allow_restart"] and all(one["unit"] for one in processes.values()):
+            guards.other_subnets(context, guids)
+            return in_place.plan(context, chosen, processes)
+        instances = [self._instance(port, first=not index) for index, port in enumerate(chosen)]
+        if self.live and chosen and not self.own["allow_restart"]:
+            self._protect_foreign(instances, why)
+        if chosen and not any(one["action"] for one in instances):
+            guards.other_subnets(context, guids)
         stop = self._unwanted({one["unit"] for one in instances}) if chosen else []
         changes, links = self._changes([port["id"] for port in chosen], guids)
         memory: State = {**self.share["memory"], "ports": guids, "folder": self.directory, "pending": self.pending}
         memory["untried"] = [port["id"] for port in chosen if port["id"] in guids and not self._has_come_up(port)]
-        remembers = all(self.state.get(key) == value for key, value in memory.items() if key != "pending")
+        if self.apart:
+            memory["apart"] = self.apart
+        if self.caches:
+            memory["caches"] = self.caches
+        if self.port_priorities:
+            memory["port_priorities"] = self.port_priorities
+        record = files.record(self.probe["state"], memory)
         acting = [one for one in instances if one["action"] and one["device"] and self.live]
         packages = [] if self.probe["installed"] else list(PACKAGES)
 
@@ -87,9 +109,7 @@ class ManagerPlan:
         if packages and context.system["family"] == "debian":
             # Its package would start a manager on every port.
             found[0].file = next(iter(files.debian_ports(self.probe, [])), files.entry(DEBIAN_PORTS, "PORTS=NONE\n"))
-        if not remembers:
-            edits = [Change("record of the managers and members", "", "outdated" if self.state else None, "current")]
-            found.append(Step("record the ports of the managers and of the partitions' members", *edits))
+        found += record
         for unit in self.launchers + stop if self.live and chosen else ():
             found.append(Step(f"stop {unit}", Change(unit, "", "running", "stopped", "manager restart")))
         found += [self._step(one) for one in acting]
@@ -108,7 +128,7 @@ class ManagerPlan:
             "guids": guids,
             "priority": self.share["priority"],
             "packages": packages,
-            "configure": bool(changes or links or not remembers),
+            "configure": bool(changes or links or record),
             "files": changes,
             "links": links,
             "main": f"{self.directory}/opensm.conf",
@@ -120,6 +140,17 @@ class ManagerPlan:
             "elsewhere": self.share["elsewhere"],
             "rekeys": bool(self._changed_keys()),
         }
+
+    def _protect_foreign(self, instances: list[Spec], why: list[str]) -> None:
+        """A standby that this run starts comes up first, and the host then checks that it is on the same subnet."""
+        specs = {one["guid"]: one for one in instances if one["action"] in ("start", "restart")}
+        for guid in self.foreign:
+            if inherited.has_standby(self.context, guid):
+                continue
+            if guid in specs and self.share["idle"]:
+                specs[guid]["needs_standby"] = True
+            else:
+                inherited.refuse_restart(self.context, guid, why)
 
     def _step(self, instance: Spec) -> Step:
         action = instance["action"]
@@ -136,13 +167,16 @@ class ManagerPlan:
         if self.main["content"] is None and not self.running:
             return set()  # The file is lost, as with a change of stack, and tells nothing.
         old = self.main["digests"]
-        new = {**{name: old[name] for name in self.kept if name in old}, **self.own["digests"]}
+        new = {**{name: old[name] for name, _value in self.main["kept"] if name in old}, **self.own["digests"]}
         return {name for name in {*old, *new} if old.get(name) != new.get(name) and (self.state or self.running)}
 
     def _ports(self) -> list[Chosen]:
         context, wanted = self.context, self.own["ports"]
         interfaces = [one["name"] for one in published.interfaces(context.settings)]
-        before = self.state.get("ports", [])
+        before = list(self.inherited) or self.state.get("ports", [])
+        gone = [guid for guid in self.inherited if all(guid != port["id"] for port in ports.candidates(context.facts))]
+        if gone and self.live and context.final and not wanted:
+            self.notices.append(f"The earlier manager was set up for {', '.join(gone)}, which this host does not have.")
         if not self.live and not wanted and not self.running:
             # Perhaps an image, which must not take the GUID of the machine that builds it.
             return [_unseen(guid, []) for guid in before or self.own["guids"][:1] or [files.ANY_PORT]]
@@ -169,17 +203,19 @@ class ManagerPlan:
         for name in self.companions.keys() & dict(given).keys():
             reason = f"the role writes {self.companions[name]['path']} from the inventory"
             self.context.refuse(f"opensm_options.{name}", dict(given)[name], reason, "Leave the option out")
+        kept, source = self._kept(guid, path, first)
         moved = self.directory != files.packaged_directory(self.probe, self.context.system)
         layers = [
-            [[name, f"{self.directory}/{file}"] for name, file in FOUND_BY_NAME if moved and name not in self.kept],
-            [[name, value] for name, value in options.BASE.items()] + [["sm_priority", str(self.share["priority"])]],
+            [[name, f"{self.directory}/{file}"] for name, file in FOUND_BY_NAME if moved and name not in dict(kept)],
+            [[name, value] for name, value in options.BASE.items()] + [["sm_priority", self._priority(guid)]],
             [[name, file["path"]] for name, file in self.companions.items()],
             self.own["options"],
             port["options"],
             [[name, conf.HIDDEN] for name in sorted(self.own["digests"])],
         ]
-        config = files.options_file(path, self.main["kept"], layers)
-        unit_file = files.instance_unit(guid, path, first, self.probe["service"])
+        config = files.options_file(path, kept, layers)
+        config["keys_from"] = source
+        unit_file = files.instance_unit(guid, path, self._cache(guid, first), self.probe["service"])
         self.wanted += [config, unit_file]
         lines = conf.parse(config["content"] or "")
         old = self.probe["files"].get(path)
@@ -189,6 +225,8 @@ class ManagerPlan:
 
         runs = unit in self.running and not self.launchers
         action: Action | None = self._change(config, unit_file, keys) if runs else "start"
+        if runs and guid in self.foreign:
+            action = "restart"
         due = self.state.get("pending", {}).get(unit)
         if runs and due and due["process"] == self.running[unit]:
             action = max(action, due["action"], key=_RANK.index)
@@ -197,7 +235,7 @@ class ManagerPlan:
         elif runs and port["device"] and port["physical_state"] == "LinkUp" and port["state"] != "ACTIVE":
             action = "wait"
         if self.live and port["device"]:
-            self._guard(port, action, lines, old or self.main)
+            self._guard(port, action, lines, self.main if self.inherited else old or self.main)
         engine = dict(lines).get("routing_engine", "").partition(",")[0]
         return {
             "unit": unit,
@@ -208,6 +246,43 @@ class ManagerPlan:
             "engine": None if engine in ("", "(null)") else engine,
             "look_first": guards.second_look(self.context, port) if action == "start" else None,
         }
+
+    def _launch(self, guid: str) -> Launch | None:
+        return self.inherited.get(guid) or next(iter(files.launches(self.probe)), None)
+
+    def _kept(self, guid: str, path: str, first: bool) -> tuple[Pairs, str]:
+        """A port's options from before the role, and the file that has their keys. Most ports follow the first."""
+        launch, system = self._launch(guid), self.context.system
+        if launch:
+            inherited.refuse_loss(self.context, launch)
+        view, source = files.view(self.probe, system, launch), files.config_path(self.probe, system, launch)
+        if first:
+            self.main = view
+        elif not launch and guid in self.state.get("apart", ()) and path in self.probe["files"]:
+            view, source = self.probe["files"][path], path
+            self.apart.append(guid)
+        elif (view["kept"], view["digests"]) != (self.main["kept"], self.main["digests"]):
+            self.apart.append(guid)
+        return view["kept"], source
+
+    def _priority(self, guid: str) -> str:
+        """Ports that were taken over with different priorities keep them, until the host gets another."""
+        number, launch = self.share["priority"], self.inherited.get(guid)
+        if launch:
+            number = inherited.port_priority(self.context, launch)
+        elif self.own["priority"] is None and self.state.get("priorities", {}).get(self.context.host) == number:
+            number = self.state.get("port_priorities", {}).get(guid, number)
+        if number != self.share["priority"]:
+            self.port_priorities[guid] = number
+        return str(number)
+
+    def _cache(self, guid: str, first: bool) -> str:
+        """A manager keeps the LIDs that it, or the package's own service, handed out."""
+        launch = self._launch(guid) if first or guid in self.inherited else None
+        cache = launch["cache"] if launch else self.state.get("caches", {}).get(guid)
+        if cache and cache not in self.caches.values() and re.fullmatch(r"/[\w./@+-]+", cache):
+            self.caches[guid] = cache
+        return self.caches.get(guid) or ("/var/cache/opensm" if first else f"/var/cache/opensm-{guid}")
 
     def _change(self, config: ManagerFile, unit_file: ManagerFile, keys: list[str]) -> Action | None:
         """What a running manager needs in order to take up the files."""
@@ -234,8 +309,9 @@ class ManagerPlan:
             pids = ", ".join(str(process["pid"]) for process in self.probe["processes"]) or "unknown"
             reason = f"{port['name']} has a manager that was not started by opensm's service (process {pids})"
             context.refuse(GROUP, context.host, reason, "It was left alone. Stop it, and run again")
-        new_priority = dict(old["options"]).get("sm_priority") != str(self.share["priority"])
-        self.notices += guards.other_managers(context, port, action == "start" or new_priority)
+        new_priority = dict(old["options"]).get("sm_priority", "0") != dict(lines)["sm_priority"]
+        joins = action == "start" and port["id"] not in self.foreign
+        self.notices += guards.other_managers(context, port, joins or new_priority)
         if action == "start" and not self.proven and not any((unit or "").startswith("opensm@") for unit in ours):
             guards.first_start(context)
         if action == "start" or not self.state:
@@ -253,6 +329,7 @@ class ManagerPlan:
         if not names:
             return files.changed(self.probe, self.wanted), {}
         wanted = [*self.wanted, files.service_unit(service, names), *files.debian_ports(self.probe, guids)]
+        wanted += files.drop_ins(self.probe)
         paths = {file["path"] for file in wanted}
         further = [path for path in self.probe["files"] if re.search(r"/opensm-0x[0-9a-f]{16}\.conf$", path)]
         wanted += [files.entry(path, None) for path in files.own_units(self.probe) if path not in paths]

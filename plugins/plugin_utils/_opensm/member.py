@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Spec,
     )
 
+_LEFT_ALONE = f"opensm runs here, though the host is not in {GROUP}. It was left alone."
 DISARM = Step(
     "keep the installed opensm from starting at boot", Change("opensm", "at boot", "starts", "does not start")
 )
@@ -28,6 +29,9 @@ DISARM = Step(
 
 def plan(context: Context) -> Plan:
     probe, own = context.probe, context.settings["opensm"]
+    if probe and probe["state"] and probe["state"].get("in_place"):
+        forget = Step("forget the manager", Change("record of the managers and members", "", "present", "absent"))
+        return {**_configure([forget], [], {}), "retire": True, "notices": [_LEFT_ALONE]}
     if probe and probe["state"]:
         return _retire(context)
     if not probe:
@@ -35,7 +39,7 @@ def plan(context: Context) -> Plan:
     # UFM has an opensm of its own, and would not start beside the package's.
     has_ufm = "ib_ufm" in context.common["groups"]
     if any(not has_ufm or (process["unit"] or "").startswith("opensm") for process in probe["processes"]):
-        return {"notices": [f"opensm runs here, though the host is not in {GROUP}. It was left alone."]}
+        return {"notices": [_LEFT_ALONE]}
     changes, links = _disarmed(probe)
     if (changes or links) and not (own["has_managers"] or own["has_ufm"]):
         return {"notices": [f"opensm starts here at boot, though the host is not in {GROUP}. It was left alone."]}

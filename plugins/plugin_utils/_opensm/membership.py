@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypedDict
 
+from ...module_utils._opensm.conf import OWN_PART
 from ...module_utils._opensm.installation import MARK
 from ...module_utils._subnet import partition_file
 from ...module_utils._subnet.partition_file import DEFAULT, KEYWORDS
@@ -12,6 +13,8 @@ from .._core.render import render
 from .._core.values import closest
 from .._hostlist import fold, natural
 from .._subnet.partitions import EVERY_HOST, MTU_CODES, Partition
+from .kept_partitions import KEPT_PART, Kept
+from .options import is_same
 from .roster import Roster
 from .types import Cluster, Refusal
 
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
     )
 
 # What a reload leaves as it is on a broadcast group that exists, with opensm's defaults.
-GROUP_FLAGS = {"ipoib": None, "mtu": "4", "rate": "3", "sl": "0", "scope": "2", "Q_Key": "", "TClass": ""}
+GROUP_FLAGS = {"ipoib": "no", "mtu": "4", "rate": "3", "sl": "0", "scope": "2", "Q_Key": "", "TClass": ""}
 
 
 class Entry(TypedDict):
@@ -31,6 +34,8 @@ class Entry(TypedDict):
 
 class Rule(Partition):
     ports: dict[str, Entry]
+    flags: dict[str, str]  # Inherited ones.
+    multicast: list[str]
 
 
 def unknown_names(cluster: Cluster, definitions: list[Partition]) -> list[Refusal]:
@@ -62,7 +67,7 @@ def needs_restart(old: str | None, new: str) -> list[str]:
         if key in before
         and "ipoib" in before[key]["flags"]
         and any(
-            before[key]["flags"].get(flag, default) != after[key]["flags"].get(flag, default)
+            not is_same(before[key]["flags"].get(flag, default), after[key]["flags"].get(flag, default))
             for flag, default in GROUP_FLAGS.items()
         )
     ]
@@ -71,8 +76,8 @@ def needs_restart(old: str | None, new: str) -> list[str]:
 class Table:
     """`in_force` has, by key, the members that the managers hand out now. It is empty for a new fabric."""
 
-    def __init__(self, roster: Roster, definitions: list[Partition], in_force: dict[str, dict[str, str]]) -> None:
-        self.roster, self.in_force = roster, in_force
+    def __init__(self, roster: Roster, kept: Kept, in_force: dict[str, dict[str, str]]) -> None:
+        self.roster, self.kept, self.in_force, definitions = roster, kept, in_force, kept.definitions
         self.hosts: dict[str, list[str]] = {}
         self.memory: dict[str, Members] = {}
         self.notices: list[str] = []
@@ -84,6 +89,7 @@ class Table:
         keys = {one["pkey"] for one in definitions}
         self._removed = [rule for key, rule in roster.memory["partitions"].items() if key not in keys]
         self.rules = [self._rule(one) for one in definitions]
+        self._judged = [key for key in in_force if key != DEFAULT and all(key != rule.key for rule in kept.rules)]
         if self._elsewhere:
             self.notices.append(
                 f"{fold(self._elsewhere)}: not in this inventory, and still in the partitions. "
@@ -117,6 +123,12 @@ class Table:
     def _rule(self, definition: Partition) -> Rule:
         key = definition["pkey"]
         before = self.roster.memory["partitions"].get(key) or {"groups": [], "hosts": {}, "waiting": [], "carried": {}}
+        leftover = self.kept.leftover(definition)
+        if leftover and leftover["members"]:
+            members = leftover["members"].items()
+            definition = definition.copy()
+            definition["keywords"] = {name: word for name, word in members if name in KEYWORDS}
+            definition["guids"] = {name: word for name, word in members if name not in KEYWORDS}
         hosts = self._named_hosts(definition, before)
         ports: dict[str, Entry] = {}
         waiting = []
@@ -135,6 +147,8 @@ class Table:
             "waiting": waiting,
             "carried": carried,
         }
+        if leftover:
+            self.memory[key]["leftover"] = leftover
         keywords = dict(definition["keywords"])
         if key == DEFAULT and keywords != {"ALL": "full"}:
             # A limited member can reach only full ones, and every port must reach the manager.
@@ -142,6 +156,8 @@ class Table:
         return {
             **definition,
             "ports": ports,
+            "flags": leftover["flags"] if leftover else {},
+            "multicast": leftover["multicast"] if leftover else [],
             "keywords": {word: keywords[word] for word in KEYWORDS if word in keywords},
         }
 
@@ -170,12 +186,16 @@ class Table:
         return carried
 
     def text(self) -> str:
-        rules = [{"header": _header(rule), "members": _member_lines(rule)} for rule in self.rules]
-        return render("opensm", "partitions.conf.j2", mark=MARK, rules=rules)
+        rules = [
+            {"header": _header(rule), "members": _member_lines(rule), "multicast": rule["multicast"]}
+            for rule in self.rules
+        ]
+        headings = {"mark": MARK, "kept_part": KEPT_PART, "own_part": OWN_PART}
+        return render("opensm", "partitions.conf.j2", kept=self.kept.rules, rules=rules, **headings)
 
     def expected(self, guid: str, manager: bool) -> dict[str, str]:
         """A port's key table, as far as the partitions decide it."""
-        table = {key: "absent" for key in self.in_force if key.startswith("0x")}
+        table = {key: "absent" for key in self._judged if key.startswith("0x")}
         for rule in self.rules:
             everyone = [rule["keywords"][word] for word in EVERY_HOST if word in rule["keywords"]]
             fallback = everyone[-1] if everyone else "limited" if rule["pkey"] == DEFAULT else "absent"
@@ -193,9 +213,10 @@ def _note(host: str) -> str:
 
 
 def _header(rule: Rule) -> str:
-    flags = [f"{rule['name']}={rule['pkey']}"]
-    flags += ["ipoib", f"mtu={MTU_CODES[rule['mtu']]}"] if rule["ipoib"] else []
-    return ",".join(flags + [f"{flag}={rule[flag]}" for flag in ("rate", "sl") if rule[flag] is not None])
+    flags = {"ipoib": "", "mtu": str(MTU_CODES[rule["mtu"]])} if rule["ipoib"] else {}
+    flags |= {flag: str(rule[flag]) for flag in ("rate", "sl") if rule[flag] is not None} | rule["flags"]
+    words = [f"{flag}={value}" if value else flag for flag, value in flags.items() if (flag, value) != ("ipoib", "no")]
+    return ",".join([f"{rule['name']}={rule['pkey']}", *words])
 
 
 def _member_lines(rule: Rule) -> list[dict[str, object]]:

@@ -108,6 +108,29 @@ def needs_restart(old: Pairs, new: Pairs) -> list[str]:
     return [name for name in changed if not _QOS.fullmatch(name) and (name not in LIVE or name not in after)]
 
 
+def number(text: str) -> int | None:
+    spelt = conf.key_text(text)
+    return int(spelt, 16) if spelt else None
+
+
+def is_same(one: str, other: str) -> bool:
+    return one == other or (number(one) is not None and number(one) == number(other))
+
+
+def differing(has: Pairs, wanted: Pairs) -> list[str]:
+    """The wanted options that are not in force. A later line replaces an earlier one."""
+    lines = _grouped(has)
+    return [
+        name
+        for name, given in _grouped(wanted).items()
+        if not (
+            set(given) <= set(lines.get(name, ()))
+            if _PER_LEVEL.fullmatch(name)
+            else is_same(lines.get(name, [""])[-1], given[-1])
+        )
+    ]
+
+
 def _grouped(pairs: Pairs) -> dict[str, list[str]]:
     grouped: dict[str, list[str]] = {}
     for name, value in pairs:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from ...module_utils._opensm.installation import SERVICES
 from .._core.context import Request, Role
-from . import member
+from . import adopt, member
 from .fleet import shares as fleet
 from .manager import ManagerPlan
+from .settings import GROUP
 from .settings import read as settings
 from .types import Context, Plan, Settings
 
@@ -60,5 +61,6 @@ def plan(context: Context) -> Plan:
 
 # A manager with no work may get some from a new host, whose ports were not there in the preflight.
 ROLE = Role(
-    "managers", settings, request, plan, fleet, watches=True, reads=("ufm",), joined_by=("ib_subnet_managers", "ib_ufm")
-)
+    "managers", settings, request, plan, fleet, watches=True, reads=("ufm",), joined_by=(GROUP, "ib_ufm"),
+    group=GROUP, checks_others=True, survey=adopt.survey, describe=adopt.describe,
+)  # fmt: skip

@@ -3,16 +3,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from .._hostlist import fold
-from . import files
+from . import files, inherited
 from .roster import Roster
 from .settings import GROUP
 from .types import Own
-
-if TYPE_CHECKING:
-    pass
 
 # 15 is left for UFM, and for a manager that an administrator wants to win.
 HIGHEST = 14
@@ -24,7 +19,10 @@ class Priorities:
     def __init__(self, roster: Roster, own: dict[str, Own], everyone: list[str], defer: bool) -> None:
         self.roster, self.everyone, self.defer = roster, everyone, defer
         self.given = {host: one["priority"] for host, one in own.items() if one["priority"] is not None}
+        # Those that run with opensm's default, and get their numbers ahead of the newcomers.
+        self.first: list[str] = []
         remembered = self._remembered()
+        remembered |= self._inherited(own, remembered)
         self.numbers = self._assign(remembered)
         self._refuse_clashes(list(own))
         # What a host that was never reached would get is no more than a guess.
@@ -41,14 +39,31 @@ class Priorities:
             found.update({host: int(number)} if number.isdecimal() else {})
         return found
 
+    def _inherited(self, own: dict[str, Own], remembered: dict[str, int]) -> dict[str, int]:
+        """Those of managers that somebody else set up. Nobody chose a 0, so it gives way to a newcomer."""
+        roster, found = self.roster, {}
+        for host in own.keys() & roster.probes.keys():
+            number = inherited.priority(roster.probes[host], roster.system(host))
+            if number is not None and not (own[host]["other_manager"] == "displace" and self._outranked(host, number)):
+                found[host] = number
+        if set(self.everyone) - {*found, *remembered, *self.given}:
+            self.first = [host for host, number in found.items() if not number]
+        return {host: number for host, number in found.items() if host not in self.first}
+
+    def _outranked(self, host: str, number: int) -> bool:
+        ours = {guid for each in self.everyone for guid in self.roster.guids(each)}
+        seen = (one for listed in self.roster.probes[host]["managers"].values() for one in listed or ())
+        return any(one["guid"] not in ours and one["priority"] >= number for one in seen)
+
     def _assign(self, remembered: dict[str, int]) -> dict[str, int]:
         heard = {} if self.roster.states else self.roster.heard_of(self.everyone)
         held = {**{host: one["priority"] for host, one in heard.items()}, **remembered}
         found = dict(self.given)
         for host in self.everyone:
-            if host not in found and host in held and held[host] not in found.values():
+            taken = self.given if host in remembered else found
+            if host not in found and host in held and held[host] not in taken.values() and host not in self.first:
                 found[host] = held[host]
-        rest = [host for host in self.everyone if host not in found]
+        rest = sorted((host for host in self.everyone if host not in found), key=lambda host: host not in self.first)
         free = [number for number in range(HIGHEST, -1, -1) if number not in found.values()]
         if self.defer:
             free = free[-len(rest) :]

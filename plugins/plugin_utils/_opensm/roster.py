@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
+from ...module_utils._subnet.managers import is_named_after
 from ...module_utils._subnet.ports import of_facts
 from .types import Cluster
 
@@ -23,11 +24,6 @@ if TYPE_CHECKING:
     from ...module_utils._system.release import System
 
 NO_MEMORY: Memory = {"hosts": {}, "managers": [], "partitions": {}}
-
-
-def described_host(manager: Manager) -> str:
-    """A node's description starts with the name of its host."""
-    return (manager["description"] or "").partition(" ")[0].partition(".")[0]
 
 
 class Roster:
@@ -77,7 +73,7 @@ class Roster:
             if host not in self.observed
             for one in sorted(listed, key=lambda one: one["state"] == "master")
             if one["state"] != "inactive"
-            and (one["guid"] in self.guids(host) or described_host(one) == host.partition(".")[0])
+            and (one["guid"] in self.guids(host) or is_named_after(one.get("description"), host))
         }
 
     def is_elsewhere(self, host: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...module_utils._opensm import conf
 from ...module_utils._subnet.partition_file import DEFAULT
@@ -19,9 +19,6 @@ from .._subnet import partitions
 from . import options
 from .types import Own
 
-if TYPE_CHECKING:
-    pass
-
 GROUP = "ib_subnet_managers"
 
 
@@ -34,6 +31,7 @@ def read(inputs: Inputs) -> Own:
         "timeout": inputs.get("opensm_timeout", values.integer(1)),
         "guids": reading.guids,
         "ports": [],
+        "listed": {one["pkey"]: partitions.summary(one) for one in reading.listed},
         "member_of": [one["pkey"] for one in reading.joined if one["pkey"] != DEFAULT],
     }
     if found["manager"]:
@@ -65,6 +63,8 @@ def _manager(inputs: Inputs) -> Own:
         "ports": _ports(inputs),
         "priority": inputs.get("opensm_priority", values.integer(0, 15)),
         "other_manager": inputs.get("opensm_other_manager", values.choice("refuse", "standby", "displace")),
+        "allow_restart": inputs.get("opensm_allow_restart", values.boolean),
+        "exclusive": inputs.get("ib_partitions_exclusive", values.boolean),
         "forget": inputs.get("opensm_forget_hosts", values.list_of(values.text)) or [],
         "options": [[name, value] for name, value in own.items() if value and name not in dict(free)] + free,
         "root_guids": sorted(inputs.get("opensm_root_guids", values.list_of(values.guid)) or ()),
@@ -109,7 +109,7 @@ def _digests(inputs: Inputs) -> dict[str, str]:
 
 
 def _ports(inputs: Inputs) -> list[ManagerPort]:
-    raw = inputs.raw("opensm_ports")
+    raw = values.structure(inputs.raw("opensm_ports"))
     found: list[ManagerPort] = []
     for index, item in enumerate(re.findall(r"[^,\s]+", raw) if isinstance(raw, str) else values.sequence(raw)):
         label = f"opensm_ports[{index}]"

@@ -10,6 +10,8 @@ from .._core.published import Pairs
 from .._subnet.partitions import Partition
 
 if TYPE_CHECKING:
+    from typing_extensions import NotRequired
+
     from ...module_utils._opensm.probe import Probe
     from ...module_utils._opensm.types import ManagerFile, Memory, Spec, State
     from ...module_utils._subnet.managers import Manager
@@ -24,11 +26,14 @@ class Own(published.Managers, total=False):
     has_ufm: bool
     timeout: int
     guids: list[str]
+    listed: dict[str, str]  # The partitions that this host's own variables list, by key.
     member_of: list[str]  # The keys that this host must hold, as far as its own variables tell.
     # Only managers have the rest, or with no manager the first host has these two.
     partitions: list[Partition] | None
     partition_faults: list[str]
     priority: int | None
+    allow_restart: bool
+    exclusive: bool
     forget: list[str]
     options: Pairs
     root_guids: list[str]
@@ -38,6 +43,7 @@ class Own(published.Managers, total=False):
 
 class Settings(published.WithNetwork):
     opensm: Own
+    ib_health: NotRequired[published.Checks]
 
 
 class Share(TypedDict, total=False):
@@ -53,6 +59,8 @@ class Share(TypedDict, total=False):
     known: list[str]
     priority: int
     speeds: list[str]
+    idle: list[str]  # The managers that the run has reached, and on which none runs.
+    rails: int  # The most ports that any host of the run must have up.
     partitions: str | None
     waiting: dict[str, bool]  # The members whose ports are not known, and whether this run has reached each.
     differences: list[tuple[str, str]]

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypedDict, cast
 from ...module_utils._subnet.partition_file import DEFAULT, KEYWORDS
 from .._core import values
 from .._core.inputs import Inputs
+from .._core.published import Doubt
 from .._core.values import Invalid
 
 MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
@@ -22,7 +23,7 @@ RATE_CODES: dict[float, int] = {
 # The keywords that take in every host.
 EVERY_HOST = ("ALL", "ALL_CAS")
 CHILD_KEYS = ("parent", "network", "address_from", "offset", "mode")
-KEYS = ("name", "pkey", "mtu", "members", "membership", "ipoib", "rate_gbps", "sl", *CHILD_KEYS)
+KEYS = ("name", "pkey", "mtu", "members", "membership", "ipoib", "rate_gbps", "sl", "interfaces", *CHILD_KEYS)
 
 # Chooses the members to read, each with its place in the list.
 Pick = Callable[[list[Any]], Iterable[tuple[int, Any]]]
@@ -47,7 +48,8 @@ class ChildChoices(TypedDict):
 class Child(ChildChoices):
     partition: str
     pkey: str
-    mtu: int
+    mtu: int | None
+    doubt: Doubt | None
 
 
 class Members(TypedDict):
@@ -66,6 +68,9 @@ class Partition(Members):
     rate: int | None
     sl: int | None
     child: ChildChoices
+    interfaces: bool
+    given: list[str]  # The keys that the inventory gives. It has none for a default partition that it does not list.
+    doubt: Doubt | None
 
 
 Table = Literal["keywords", "names", "guids"]
@@ -79,6 +84,7 @@ class Reading:
         self._scratch = Inputs(inputs.host, {"ib_port_guids": inputs.raw("ib_port_guids")}, groups=inputs.groups)
         self.guids: list[str] = self._scratch.get("ib_port_guids", values.list_of(values.guid)) or []
         own = [] if values.is_blank(self._raw) else _parse(self._scratch, self._raw, self._own_members)
+        self.listed = [one for one in own if one["given"]]
         self.joined = [one for one in own if membership(one, inputs.host, inputs.groups, self.guids)]
         self.faults = self._scratch.refusals
 
@@ -113,12 +119,24 @@ def membership(partition: Partition, host: str, groups: list[str], guids: list[s
     return None
 
 
+def summary(partition: Partition) -> str:
+    """What a member and the managers must agree on."""
+    return ", ".join(f"{key} {partition[key]}" for key in ("mtu", "ipoib", "rate", "sl"))
+
+
 def children(inputs: Inputs) -> list[Child]:
     """The P_Key interfaces that the partitions imply for a host."""
     return [
-        {"partition": one["name"], "pkey": f"0x{int(one['pkey'], 16) | 0x8000:04x}", "mtu": one["mtu"], **one["child"]}
+        {
+            "partition": one["name"],
+            "pkey": f"0x{int(one['pkey'], 16) | 0x8000:04x}",
+            "mtu": one["mtu"] if "mtu" in one["given"] else None,
+            # Managers know whether the key is in use already.
+            "doubt": None if inputs.members("ib_subnet_managers") else one["doubt"],
+            **one["child"],
+        }
         for one in reading(inputs).joined
-        if one["pkey"] != DEFAULT and one["ipoib"]
+        if one["pkey"] != DEFAULT and one["ipoib"] and one["interfaces"]
     ]
 
 
@@ -171,16 +189,24 @@ def _partition(inputs: Inputs, label: str, entry: dict[str, Any], pick: Pick) ->
         "rate": field("rate_gbps", _rate),
         "sl": field("sl", values.integer(0, 15)),
         "child": cast(ChildChoices, {key: entry.get(key) for key in CHILD_KEYS}),
+        "interfaces": field("interfaces", values.boolean, True),
+        "given": sorted(key for key in entry if label and not values.is_blank(entry[key])),
+        "doubt": doubt(f"{label}.pkey", entry.get("pkey")),
         **_members(inputs, label, members, field("membership", _MEMBERSHIP), pick),
     }
     for unused in (key for key, value in one["child"].items() if not values.is_blank(value)):
         if pkey == DEFAULT:
             reason = "the default partition has no child interfaces: it is on the ports themselves"
             inputs.refuse(f"{label}.{unused}", entry[unused], reason, "Take it out, and use ipoib_interfaces")
-        elif one["ipoib"] is False:
-            reason = "a partition with ipoib: false has no interfaces"
+        elif False in (one["ipoib"], one["interfaces"]):
+            reason = f"a partition with {'interfaces' if one['ipoib'] else 'ipoib'}: false has no interfaces"
             inputs.refuse(f"{label}.{unused}", entry[unused], reason, "Take out one of the two")
     return one if len(inputs.refusals) == before else None
+
+
+def doubt(label: str, pkey: object) -> Doubt | None:
+    found = values.pkey_doubt(pkey)
+    return (label, getattr(pkey, "text", str(pkey)), found.reason, found.remedy) if found else None
 
 
 def _mtu(value: Any) -> int:
@@ -200,6 +226,7 @@ def _rate(value: Any) -> int:
 
 def _members(inputs: Inputs, label: str, raw: Any, default: str | None, pick: Pick) -> Members:
     tables: Members = {"keywords": {}, "names": {}, "guids": {}}
+    raw = values.structure(raw)
     items = re.findall(r"[^,\s=]+(?:\s*=\s*[^,\s]*)?", raw) if isinstance(raw, str) else values.sequence(raw)
     for index, item in pick(items):
         member: tuple[Table, str, str | None] | None = inputs.check(f"{label}.members[{index}]", item, _member)

@@ -212,4 +212,4 @@ def _actions(context: Context, keys: list[str], serves: bool, start: bool, notic
     return [action for action, due in wanted.items() if due]
 
 
-ROLE = Role("network", settings, request, plan, fleet, watches=True, reads=("ipoib", "opensm"))
+ROLE = Role("network", settings, request, plan, fleet, watches=True, reads=("ipoib", "opensm"), group=GROUP)

@@ -33,6 +33,10 @@ argument_specs:
           - Partitions, for the subnet managers and the hosts alike, each with C(name), C(pkey), C(mtu) and C(members).
             Unset, an existing C(partitions.conf) is left alone. C(docs/partitions.md) has every key.
         type: raw
+      ib_partitions_exclusive:
+        description: Whether the managers lose the partitions, members and flags that they had before and that C(ib_partitions) does not give.
+        type: raw
+        default: false
       ib_port_guids:
         description: The host's port GUIDs, so that it keeps its partitions even if it has never been reachable.
         type: raw

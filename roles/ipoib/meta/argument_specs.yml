@@ -8,8 +8,9 @@ argument_specs:
     options:
       ipoib_interfaces:
         description:
-          - A list of interfaces. Each has a C(name).
-          - "Addresses: C(address), or C(network) with C(address_from) and C(offset), or C(dhcp); C(address6) or C(network6); C(routes)."
+          - A list of interfaces. Each has a C(name). Unset, nothing is removed.
+          - "Addresses: C(address), or C(network) with C(address_from) and C(offset), or C(dhcp); C(address6) or C(network6); further C(addresses)."
+          - "Routing and names: C(routes), C(rules), C(dns), C(dns_search) and C(zone)."
           - "Link: C(mode) and C(mtu). A child: C(pkey) with C(parent). A bond: C(members) and C(primary)."
           - "To give a port that name: C(guid), or C(pci) or C(adapter) with C(port)."
         type: raw
@@ -20,6 +21,10 @@ argument_specs:
         default: auto
       ipoib_allow_restart:
         description: Whether an interface that carries a mount, a job or open connections may go down for a change.
+        type: raw
+        default: false
+      ipoib_exclusive:
+        description: Whether the listed interfaces lose what they had before the role took them over and the inventory does not say.
         type: raw
         default: false
       ipoib_timeout:

@@ -2,6 +2,7 @@
 opensm_ports: []
 opensm_priority:
 opensm_other_manager: refuse
+opensm_allow_restart: false
 opensm_routing_engine:
 opensm_root_guids: []
 opensm_qos:

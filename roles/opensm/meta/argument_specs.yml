@@ -16,7 +16,7 @@ argument_specs:
         default: []
       opensm_priority:
         description:
-          - 0 to 15, and the highest is master. Unset, a manager keeps its number. The first managers get 14, 13 and
+          - 0 to 15, and the highest is master. Unset, a manager keeps its number, also an inherited one. The first managers get 14, 13 and
             so on, in order of name, and a later one the next free number below them.
         type: raw
       opensm_other_manager:
@@ -25,6 +25,12 @@ argument_specs:
             C(refuse) starts nothing, C(standby) starts below it, and C(displace) takes over.
         type: raw
         default: refuse
+      opensm_allow_restart:
+        description:
+          - Whether a running manager that the role did not start may be restarted when no standby can take over.
+            With C(true) it moves under the role's units even if nothing else is to change.
+        type: raw
+        default: false
       opensm_routing_engine:
         description: Routing engines, tried in order. opensm falls back to C(minhop) unless the last is C(no_fallback).
         type: raw

@@ -25,7 +25,7 @@
     links: "{{ __opensm_plan.links }}"
     memory: "{{ __opensm_plan.memory | default(omit) }}"
     main: "{{ __opensm_plan.main | default(omit) }}"
-    secrets: "{{ opensm_keys if __opensm_plan.memory is defined and opensm_keys is mapping else {} }}"
+    secrets: "{{ opensm_keys | default({}, true) | from_yaml | default({}, true) if __opensm_plan.memory is defined else {} }}"
     reload_units: "{{ __opensm_plan.live }}"
   when: __opensm_plan.configure and not __opensm_plan.retire
 

@@ -89,6 +89,10 @@ def test_takeover_reload_fallback_rollback_and_the_last_manager(cluster):
         "ib_partitions": [],
         "opensm_routing_engine": "torus-2QoS",
     }
+    inherited = pid()
+    assert "opensm_allow_restart is false" in play(cluster, check=False, **wanted)
+    assert pid() == inherited
+    wanted |= {"opensm_allow_restart": True, "opensm_priority": 14}
     assert "torus-2QoS does not fit this fabric, and opensm uses minhop" in play(cluster, **wanted)
     assert "priority 14 state 3" in node.run("sminfo").stdout
 

@@ -45,7 +45,7 @@ def planned_files():
     settings = {"ib_common": inputs.common, "lnet": planner.settings(inputs)}
     units = {name: {"exists": True, "enabled": "enabled"} for name in planner.request(settings).units}
     context = Context("n1", settings, {"interfaces": []}, units=units, probe={"networks": {}}, final=False)
-    return {change["path"]: change["content"] for change in planner.plan(context)["write"]}
+    return {step.file["path"]: step.file["content"] for step in planner.plan(context)["steps"] if step.file}
 
 
 def test_everything_waits_layer_by_layer_and_then_starts():

@@ -89,9 +89,10 @@ def test_unsupported_and_unprivileged():
     assert unfit({"family": "debian", "root": True}) == []
 
 
-def test_only_near_misses_are_called_misspelt():
-    [warning] = misspelt(["ib_activte", "ib_activate", "ib_rack", "nginx_port"])
-    assert "ib_activte" in warning and warning.endswith("ib_activate?")
+def test_every_unknown_variable_with_our_prefix_is_reported_with_the_nearest_name():
+    near, far = misspelt(["ib_activte", "ib_activate", "ib_rack", "nginx_port", "ib_serial"])
+    assert "ib_activte" in near and near.endswith("ib_activate?")
+    assert far.startswith("ib_rack is not a variable") and "Did you mean ib_" in far
 
 
 def test_the_interpreter_must_suit_the_core():

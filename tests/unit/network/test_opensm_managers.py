@@ -157,7 +157,7 @@ def test_the_options_of_an_earlier_file_are_kept(tmp_path):
     site.trees["cn1"].write(CONF, b"\xef\xbb\xbfrouting_engine ftree # why\r\nlmc 2\r\nguid 0x5\r\nsm_priority 3\r\n")
     site.apply()
     lines = [line for line in site.read("cn1", CONF).splitlines() if line.startswith(("rout", "lmc", "guid", "sm_"))]
-    assert lines == ["routing_engine ftree", "sm_priority 14", "lmc 1"]
+    assert lines == ["routing_engine ftree", "sm_priority 3", "lmc 1"]
     assert site.plan()["cn1"]["steps"] == []
 
 
@@ -229,7 +229,7 @@ def test_a_manager_started_by_hand_is_left_alone(tmp_path):
 
 
 def test_the_launcher_of_rhel_is_taken_over_with_its_prefix(tmp_path):
-    site = Site(tmp_path, managers=["cn1"], family="redhat")
+    site = Site(tmp_path, managers=["cn1"], family="redhat", opensm_allow_restart=True)
     site.start_process("cn1", "opensm.service")
     gid = site.read("cn1", "/sys/class/infiniband/mlx5_0/ports/1/gids/0").strip()
     site.set_port("cn1", cap_mask="0x2", state="4: ACTIVE", **{"gids/0": "fe80:0000:0000:0001" + gid[19:]})

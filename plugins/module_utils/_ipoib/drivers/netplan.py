@@ -5,13 +5,15 @@
 reconfigure them all. So generate into a scratch root, and carry over only the files of our links.
 """
 
-import glob
+import contextlib
 import os
 import shutil
 import tempfile
-from typing import List
+from typing import Iterator, List
 
 from ..._system.commands import must, run
+from ..._system.host import Host
+from ..definitions import netplan_files
 from .networkd import Networkd
 from .networkmanager import NetworkManager
 
@@ -23,11 +25,18 @@ GENERATED = (
 )
 
 
-def generate(names: List[str]) -> None:
+@contextlib.contextmanager
+def scratch_root() -> Iterator[str]:
+    """With a copy of netplan's files."""
     with tempfile.TemporaryDirectory(dir="/run") as root:
-        for path in (each for top in ("lib", "etc", "run") for each in glob.glob(f"/{top}/netplan/*.yaml")):
+        for path in filter(os.path.isfile, netplan_files(Host())):
             os.makedirs(os.path.dirname(root + path), exist_ok=True)
             shutil.copy(path, root + path)
+        yield root
+
+
+def generate(names: List[str]) -> None:
+    with scratch_root() as root:
         must(["netplan", "generate", "--root-dir", root])
         for path in (pattern.format(name) for name in names for pattern in GENERATED):
             if not os.path.exists(root + path):

@@ -6,6 +6,7 @@ from typing import Dict, List, Optional
 
 from ..._system.commands import must, run
 from ..._system.errors import Failure
+from .. import live
 from ..types import Link
 from .base import Driver
 
@@ -39,7 +40,12 @@ class NetworkManager(Driver):
 
     def up(self, link: Link, have: Optional[Link], in_use: bool) -> None:
         name = link["name"]
-        self._activate(name, ["id", self.prefix + name], _active("NAME").get(name) == self.prefix + name, have, in_use)
+        active = _active("NAME").get(name) == self.prefix + name
+        if active and link.get("kept", {}).get("profile") is not None and not live.differences(link, have):
+            # The profile that was taken over is still active. What it cannot take up now waits for its next start.
+            run(["nmcli", "device", "reapply", name])
+        else:
+            self._activate(name, ["id", self.prefix + name], active, have, in_use)
 
     def restore(self, link: Link, have: Optional[Link], in_use: bool) -> None:
         name = link["name"]

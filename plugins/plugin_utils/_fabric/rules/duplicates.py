@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ....module_utils._findings.finding import ERROR, FABRIC, WARNING, Found, Kind
+from ....module_utils._findings.finding import ERROR, FABRIC, Found, Kind
 from ..._hostlist import fold
 from .. import model
 from ..fleet import Fleet, Subnet
@@ -39,7 +39,7 @@ DUPLICATE_LID = Kind(
 DUPLICATE_HOST = Kind(
     "duplicate-host",
     FABRIC,
-    WARNING,
+    ERROR,
     "Several hosts report the same boot id and the same ports.",
     "Several inventory names lead to one machine, so the machines that the others stand for were not checked.",
     "Correct ansible_host or the DNS records of these names.",

@@ -55,6 +55,15 @@ INCOMPLETE = Kind(
     "Only a part of the fabric is in the text, so the findings and Slurm's files cover only that part.",
     "Save the whole output of ibnetdiscover.",
 )
+FOREIGN = Kind(
+    "fabric-foreign",
+    FABRIC,
+    ERROR,
+    "No adapter in ib_fabric_file belongs to a host of the inventory. A warning if only names could tell, and the "
+    "adapters or the hosts have none.",
+    "The file is a capture of another cluster, so it says nothing about these hosts.",
+    "Give this cluster's file. To look at the other cluster, run report.yml with no inventory.",
+)
 _NAME_SURVEYORS = "List one host of each subnet in ib_fabric_surveyors."
 _MANAGERS_APART = "Subnet managers that seem meant for one subnet are each in charge of a part of it."
 _JOIN_OR_TELL = "Check the uplinks of their switches. If the subnets are meant to be apart, give each its own prefix."
@@ -74,6 +83,7 @@ def check(fleet: Fleet) -> Iterator[Found]:
             yield FABRIC_ISOLATED.found(subnet.name, f'"{alone["description"]}" has no link')
     for host, port, why in fleet.blind_spots:
         yield NOT_CHECKED.found(f"the subnet on {port}", why, [host])
+    yield from _foreign(fleet)
     networks = _networks(fleet)
     # With a subnet unread, any port might be on that one.
     if not fleet.blind_spots:
@@ -83,6 +93,20 @@ def check(fleet: Fleet) -> Iterator[Found]:
         yield from unseen
     yield from _split(fleet, networks)
     yield from _managers_apart(fleet, networks)
+
+
+def _foreign(fleet: Fleet) -> Iterator[Found]:
+    """By port GUID where the hosts were seen, and else by name."""
+    for capture in fleet.captures if fleet.ports else ():
+        if not fleet.ports.keys() & capture.ports.keys():
+            yield FOREIGN.found(capture.name, f"it has none of the hosts' {count(len(fleet.ports), 'port')}")
+    for saved in (each for each in fleet.subnets if not each.surveyor and fleet.members and not fleet.observed):
+        adapters = saved.fabric["adapters"]
+        if not any(map(fleet.named_in, adapters)):
+            names = [node["host"] for node in adapters if node["host"]]
+            sure = names and not all(name.replace(".", "").isdigit() for name in fleet.members)
+            evidence = f"its adapters are named after {fold(names[:5]) or 'no host'}, and not after the inventory's"
+            yield FOREIGN.found(saved.name, evidence, severity=ERROR if sure else WARNING)
 
 
 def _networks(fleet: Fleet) -> _Networks:
@@ -97,10 +121,7 @@ def _missing(fleet: Fleet) -> Iterator[Found]:
     present = set(fleet.owners.values())
     # A host that could not be asked is looked for by name, where the fabric goes by the inventory's names.
     named = any(
-        node["host"] and node["host"].lower() in fleet.short_names
-        for subnet in fleet.subnets
-        for node in subnet.fabric["adapters"]
-        if subnet.fabric["links"]
+        fleet.named_in(node) for subnet in fleet.subnets for node in subnet.fabric["adapters"] if subnet.fabric["links"]
     )
     nameless = sum(
         node["guid"] not in fleet.owners and not model.is_aggregation_node(node["description"])

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Any, TypedDict
 
 from ....module_utils._ipoib.marks import MARK
@@ -20,16 +22,26 @@ HELPED_BY_UDEV = ("networkd", "netplan-networkd", "ifupdown", "network-scripts")
 
 class Family(TypedDict):
     address: str | None
+    further: list[str]
+    dns: list[str]
     routes: list[Route]
     rules: list[Rule]
     bits: int
 
 
 class View(Link):
-    """A link with its addresses, routes and rules sorted by family."""
+    """A link with its addresses, routes and rules sorted by family.
+
+    One that is `inherited` from this backend's own files gets none of the role's preferences: it has its kept `lines`,
+    by place, and else the backend's defaults.
+    """
 
     v4: Family
     v6: Family
+    inherited: bool
+    lease: bool
+    profile: str | None
+    lines: dict[str, list[str]]
 
 
 def file(template: str, mode: str = "0644", **values: Any) -> File:
@@ -37,17 +49,44 @@ def file(template: str, mode: str = "0644", **values: Any) -> File:
     return {"content": header + render("ipoib", f"{template}.j2", **values), "mode": mode}
 
 
-def view(link: Link) -> View:
-
+def view(link: Link, backend: str) -> View:
     def family(six: bool) -> Family:
+        own = [each for each in link["addresses"] if (":" in each) == six]
         return {
-            "address": next((each for each in link["addresses"] if (":" in each) == six), None),
+            "address": own[0] if own else None,
+            "further": own[1:],
+            "dns": [each for each in link.get("dns", ()) if (":" in each) == six],
             "routes": [each for each in link["routes"] if (":" in each["to"]) == six],
             "rules": [each for each in link["rules"] if (":" in each["from"]) == six],
             "bits": 128 if six else 32,
         }
 
-    return {**link, "v4": family(False), "v6": family(True)}
+    kept = link.get("kept", {})
+    inherited = kept.get("backend") == backend
+    lines: dict[str, list[str]] = defaultdict(list)
+    for place, line in kept.get("lines", ()) if inherited else ():
+        lines[place].append(line)
+    optional: Link = {"dns": [], "dns_search": [], "zone": "", **link}
+    return {
+        **optional, "v4": family(False), "v6": family(True), "inherited": inherited, "lease": kept.get("lease", False),
+        "profile": kept.get("profile") if inherited else None, "lines": lines,
+    }  # fmt: skip
+
+
+def with_assignments(ours: File, lines: list[str], needed: Collection[str]) -> File:
+    """The kept lines replace ours, except for the names that the link's settings have `needed`."""
+    kept = {line.partition("=")[0]: line for line in lines if line.partition("=")[0] not in needed}
+    own = [line for line in (ours["content"] or "").split("\n")[:-1] if line.partition("=")[0] not in kept]
+    return {**ours, "content": "\n".join([*own, *kept.values(), ""])}
+
+
+def bond_options(link: View) -> str:
+    given = {"mode": "active-backup", "miimon": "100"} | dict(
+        line.partition("=")[::2] for line in link["lines"]["bond"]
+    )
+    if given.get("arp_interval", "0") != "0" and given["miimon"] == "100":
+        del given["miimon"]  # The kernel uses one monitor, the last that is set.
+    return " ".join(f"{name}={value}" for name, value in (given | {"primary": link["primary"] or ""}).items() if value)
 
 
 def runs(context: Context, unit: str) -> bool:

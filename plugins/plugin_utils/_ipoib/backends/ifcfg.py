@@ -5,10 +5,11 @@ from __future__ import annotations
 
 import re
 
-from ....module_utils._ipoib.definitions import REDHAT
+from ....module_utils._ipoib.definitions import REDHAT, is_yes
 from ....module_utils._ipoib.types import Link
+from ....module_utils._system.formats import variables
 from ..types import Context
-from .common import Files, file, runs, view
+from .common import Files, bond_options, file, runs, view, with_assignments
 
 # Some releases of ifup-ib cut a datagram MTU down to this.
 SCRIPTS_MTU = 2044
@@ -16,16 +17,28 @@ SCRIPTS_MTU = 2044
 RULES_SINCE = (1, 18)
 
 
-def _managed(context: Context) -> bool:
+def _has_scripts(context: Context) -> bool:
+    return "network" in context.probe["units"]["enabled"] and context.system["family"] != "suse"
+
+
+def _has_manager(context: Context) -> bool:
     return runs(context, "NetworkManager") and bool(context.probe["ifcfg_plugin"])
 
 
+def is_managed(context: Context) -> bool:
+    """Interfaces that a site has kept from NetworkManager stay with network-scripts."""
+    ours = [link["driver"] == "network-scripts" for link in context.probe["state"]["links"].values()]
+    theirs = [variables(each["texts"][0][1]) for each in context.probe["theirs"] if each["backend"] == "ifcfg"]
+    apart = any(ours or [not is_yes(keys.get("NM_CONTROLLED") or "yes") for keys in theirs])
+    return not _has_scripts(context) or (_has_manager(context) and not apart)
+
+
 def usable(context: Context) -> bool:
-    return _managed(context) or ("network" in context.probe["units"]["enabled"] and context.system["family"] != "suse")
+    return _has_manager(context) or _has_scripts(context)
 
 
 def driver(context: Context) -> str:
-    return "network-scripts" if usable(context) and not _managed(context) else "networkmanager"
+    return "networkmanager" if is_managed(context) else "network-scripts"
 
 
 def files(links: list[Link], context: Context) -> Files:
@@ -34,14 +47,20 @@ def files(links: list[Link], context: Context) -> Files:
     if not scripts:
         refuse_unread_rules(links, context)
     found = {}
-    for link in map(view, links):
-        name = link["name"]
-        found[f"{REDHAT}ifcfg-{name}"] = file("ifcfg", link=link, scripts=scripts)
+    for link in (view(each, "ifcfg") for each in links):
+        name, lines = link["name"], link["lines"]
+        needed = ["IPV6INIT"] * bool(link["v6"]["address"]) + ["BOOTPROTO"] * link["dhcp"]
+        needed += ["DEFROUTE"] * any(route["to"] == "0.0.0.0/0" for route in link["routes"])
+        ours = file("ifcfg", link=link, scripts=scripts, bond=bond_options(link))
+        found[f"{REDHAT}ifcfg-{name}"] = with_assignments(ours, lines["ifcfg"], needed)
         for suffix, family in (("", link["v4"]), ("6", link["v6"])):
-            if family["routes"]:
-                found[f"{REDHAT}route{suffix}-{name}"] = file("ifcfg-route", name=name, routes=family["routes"])
-            if family["rules"] and scripts:
-                found[f"{REDHAT}rule{suffix}-{name}"] = file("ifcfg-rule", rules=family["rules"])
+            routes, rules = family["routes"], family["rules"] if scripts else []
+            if routes or lines[f"route{suffix}"]:
+                found[f"{REDHAT}route{suffix}-{name}"] = file(
+                    "ifcfg-route", name=name, routes=routes, kept=lines[f"route{suffix}"]
+                )
+            if rules or lines[f"rule{suffix}"]:
+                found[f"{REDHAT}rule{suffix}-{name}"] = file("ifcfg-rule", rules=rules, kept=lines[f"rule{suffix}"])
     cut = [link for link in links if link["mode"] == "datagram" and (link["mtu"] or 0) > SCRIPTS_MTU]
     if scripts and cut:
         found["/etc/systemd/system/network.service.d/ibstack-ipoib.conf"] = file("ifcfg-mtu.conf", links=cut)

@@ -35,7 +35,7 @@ def includes(text: str) -> bool:
 
 
 def files(links: list[Link], context: Context) -> Files:
-    found = {FILE: file("interfaces", links={link["name"]: view(link) for link in links})}
+    found = {FILE: file("interfaces", links={link["name"]: view(link, "ifupdown") for link in links})}
     if leased := [link | {"mtu": None} for link in links if link["dhcp"]]:
         found |= {path: each for path, each in networkd.files(leased, context).items() if path.endswith(".network")}
         found["/etc/systemd/networkd.conf.d/90-ibstack-ipoib.conf"] = file("networkd.conf")

@@ -3,49 +3,19 @@
 
 from __future__ import annotations
 
-import functools
+import json
 import re
-from typing import TYPE_CHECKING, Any
-
-import yaml
 
 from ....module_utils._ipoib.types import Link
+from ....module_utils._system.files import File
+from ..readers import yaml_text
+from ..readers.netplan import documents
+from ..readers.yaml_text import below
 from ..types import Context
-from .common import Files, file, runs, view
-
-if TYPE_CHECKING:
-    from ....module_utils._ipoib.probe import Probe
+from .common import Files, View, file, runs, view
 
 FILE = "/etc/netplan/90-ibstack-ipoib.yaml"
 NEWEST = (999, 0)
-
-
-def load(text: str) -> Any:
-    """From the probe's Latin-1. None if it is not YAML; netplan will say why."""
-    try:
-        return yaml.load(text.encode("latin-1"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (yaml.YAMLError, ValueError):
-        return None
-
-
-_cached = functools.lru_cache(maxsize=32)(load)
-
-
-def documents(probe: Probe) -> dict[str, Any]:
-    """The netplan files of others, in the order that netplan reads them."""
-    paths = [path for path in probe["shared"] if re.fullmatch(r"/\w+/netplan/.*\.yaml", path)]
-    return {path: _cached(probe["shared"][path]) for path in sorted(paths, key=lambda path: path.rpartition("/")[2])}
-
-
-def section(document: Any, *keys: str) -> dict[str, Any]:
-    return below(document, "network", *keys)
-
-
-def below(document: Any, *keys: str) -> dict[str, Any]:
-    """Empty where the file has something else than a mapping."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
 
 
 def usable(context: Context) -> bool:
@@ -53,17 +23,36 @@ def usable(context: Context) -> bool:
     return "netplan" in context.probe["programs"] and renderer_runs
 
 
+def is_managed(context: Context) -> bool:
+    named = [below(document, "network").get("renderer") for document in documents(context.probe["shared"]).values()]
+    return [None, *filter(None, named)][-1] == "NetworkManager"
+
+
 def driver(context: Context) -> str:
-    named = [section(document).get("renderer") for document in documents(context.probe).values()]
-    return "netplan-networkmanager" if [None, *filter(None, named)][-1] == "NetworkManager" else "netplan-networkd"
+    return "netplan-networkmanager" if is_managed(context) else "netplan-networkd"
 
 
 def files(links: list[Link], context: Context) -> Files:
     release = re.search(r"(\d+)\.(\d+)", " ".join(context.packages.get("netplan.io", ())))
     version = (int(release[1]), int(release[2])) if release else NEWEST
-    managed = driver(context) == "netplan-networkmanager"
-    found = {FILE: file("netplan.yaml", "0600", links=[view(link) for link in links], managed=managed, version=version)}
+    managed, views = is_managed(context), [view(link, "netplan") for link in links]
+    found = {FILE: _with_kept(file("netplan.yaml", "0600", links=views, managed=managed, version=version), views)}
     for link in links:
         if link["addresses"] and not managed:
             found[f"/etc/systemd/network/10-netplan-{link['name']}.network.d/ibstack.conf"] = file("networkd-keep.conf")
     return found
+
+
+def _with_kept(ours: File, links: list[View]) -> File:
+    if not any(lines for link in links for lines in link["lines"].values()):
+        return ours
+    text = ours["content"] or ""
+    document = yaml_text.value(yaml_text.parse(text))
+    for link in links:
+        entry = below(document, "network", "bonds" if link["members"] else "ethernets", link["name"])
+        for key, lines in link["lines"].items():
+            for line in lines:
+                entry[key] = yaml_text.merge(entry.get(key, ""), json.loads(line))
+        if isinstance(listed := entry.get("addresses"), list):  # One with options is listed once, with them.
+            entry["addresses"] = [each for each in listed if not any(str(each) in below(other) for other in listed)]
+    return {**ours, "content": text.partition("\n")[0] + "\n" + yaml_text.dump(document)}

@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
+import re
+
 from ....module_utils._ipoib.definitions import SUSE
 from ....module_utils._ipoib.types import Link
 from ..types import Context
-from .common import Files, file, runs, view
+from .common import Files, bond_options, file, runs, view, with_assignments
 
 
 def usable(context: Context) -> bool:
@@ -19,10 +21,13 @@ def driver(context: Context) -> str:
 
 def files(links: list[Link], context: Context) -> Files:
     found = {}
-    for link in map(view, links):
-        found[f"{SUSE}ifcfg-{link['name']}"] = file("wicked", link=link)
-        if link["routes"]:
-            found[f"{SUSE}ifroute-{link['name']}"] = file("wicked-route", link=link)
-        if link["rules"]:
-            found[f"{SUSE}ifrule-{link['name']}"] = file("ifcfg-rule", rules=link["rules"])
+    for link in (view(each, "wicked") for each in links):
+        name, lines = link["name"], link["lines"]
+        leases = any(re.match(r"BOOTPROTO=\W?dhcp4?\b", line) for line in lines["ifcfg"])
+        ours = file("wicked", link=link, bond=bond_options(link))
+        found[f"{SUSE}ifcfg-{name}"] = with_assignments(ours, lines["ifcfg"], ["BOOTPROTO"] * (leases != link["dhcp"]))
+        if link["routes"] or lines["route"]:
+            found[f"{SUSE}ifroute-{name}"] = file("wicked-route", link=link)
+        if link["rules"] or lines["rule"]:
+            found[f"{SUSE}ifrule-{name}"] = file("ifcfg-rule", rules=link["rules"], kept=lines["rule"])
     return found

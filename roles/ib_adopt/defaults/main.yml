@@ -1,0 +1,2 @@
+---
+ib_adopt_dir:
