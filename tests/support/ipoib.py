@@ -42,7 +42,8 @@ MANAGERS = {
 
 def parse(interfaces, host="cn007", **variables):
     """The host's settings, and the refusals."""
-    inputs = Inputs(host, {"ipoib_interfaces": interfaces, **variables}, {"ib_nodes": [host]})
+    listed = {} if interfaces is None else {"ipoib_interfaces": interfaces}
+    inputs = Inputs(host, listed | variables, {"ib_nodes": [host]})
     return {"ib_common": inputs.common, "ipoib": planner.settings(inputs)}, inputs.refusals
 
 

@@ -80,8 +80,11 @@ class Site:
     def read(self, host, path):
         return self.trees[host].host().read(path)
 
-    def start_process(self, host, unit):
+    def start_process(self, host, unit, arguments=None, environment=""):
         pid = next(_serial)
+        if arguments is not None:
+            self.trees[host].write(f"/proc/{pid}/cmdline", "\0".join(["opensm", *arguments.split(), ""]).encode())
+            self.trees[host].write(f"/proc/{pid}/environ", environment.encode() + b"\0")
         self.trees[host].write(f"/proc/{pid}/stat", f"{pid} (opensm) S" + " 0" * 18 + " 77")
         self.trees[host].write(f"/proc/{pid}/cgroup", f"0::/system.slice/{unit}")
 
@@ -156,7 +159,9 @@ class Site:
         for host, plan in plans.items():
             if plan["configure"]:
                 self.write(host, plan)
-            if plan["instances"] or plan["retire"]:
+            if any("process" in one for one in plan["instances"]):
+                self.edit_state(host, lambda state: state.update(pending={}))
+            elif plan["instances"] or plan["retiring"]:
                 shutil.rmtree(self.trees[host].path("/proc"), ignore_errors=True)
                 for guid in plan["guids"]:
                     self.start_process(host, f"opensm@{guid}.service")

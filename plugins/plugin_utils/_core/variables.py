@@ -115,7 +115,12 @@ def misspelt(names: Iterable[str]) -> list[str]:
     """Warnings for unknown variables with one of our prefixes. They may be the user's own, so they stop nothing."""
     unknown = [name for name in names if isinstance(name, str) and name.startswith(_PREFIXES)]
     return [
-        f"{name} is not a variable of ibstack.infiniband. Did you mean {closest(name, roles.DEFAULTS, 0)}?"
+        f"{name} is not a variable of ibstack.infiniband. Did you mean {_nearest(name)}?"
         for name in sorted(unknown)
         if name not in roles.DEFAULTS and name not in _INTERNAL
     ]
+
+
+def _nearest(name: str) -> str | None:
+    like = (each for each in roles.DEFAULTS if each.partition("_")[0] == name.partition("_")[0])
+    return closest(name, roles.DEFAULTS, 0.75) or closest(name, like, 0)

@@ -169,6 +169,14 @@ class Fleet:
         counts = Counter(map(short_name, {*self.intended_managers, *self.members}))
         return {name for name, count in counts.items() if count > 1}
 
+    @cached_property
+    def _shared_descriptions(self) -> set[str]:
+        """The short names that adapters have with several domains."""
+        nodes = (node for subnet in self.subnets for node in subnet.fabric["adapters"] if node["host"])
+        names = {node["description"].partition(" ")[0].lower() for node in nodes}
+        counts = Counter(short_name(name) for name in names if "." in name)
+        return {name for name, count in counts.items() if count > 1}
+
     def named_in(self, node: model.Node) -> str | None:
         """The host of the inventory that an adapter's description names."""
         spelt = (node["description"].partition(" ")[0], node["host"] or "")
@@ -200,7 +208,8 @@ class Fleet:
     def _named(self, node: model.Node) -> model.Node:
         seen = next((self.ports[port["guid"]] for port in node["ports"] if port["guid"] in self.ports), None)
         if seen is None:
-            return node
+            shared = (node["host"] or "").lower() in self._shared_descriptions
+            return {**node, "host": node["description"].partition(" ")[0]} if shared else node
         name = self.members[seen.host].system.get("hostname") or seen.host
         known = (
             node["host"] if name.replace(".", "").isdigit() or name.startswith("localhost") else name.partition(".")[0]

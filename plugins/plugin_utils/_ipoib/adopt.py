@@ -29,7 +29,7 @@ class Derivation(NamedTuple):
     address_from: str
     offset: int
 
-    def keys(self, suffix: str = "") -> Entry:
+    def entry(self, suffix: str = "") -> Entry:
         return {f"network{suffix}": self.network, "address_from": self.address_from} | (
             {"offset": self.offset} if self.offset else {}
         )
@@ -165,14 +165,14 @@ def _entry(link: Link, everything: list[Link], rules: dict[str, Derivation | Non
         taken = {"address" + suffix, "network" + suffix} & entry.keys() or (link["dhcp"] and not suffix)
         if taken or (rule and "address_from" in entry):
             further.append(
-                rule.keys() | {"offset": rule.offset}
+                rule.entry() | {"offset": rule.offset}
                 if rule and "offset" in entry
-                else rule.keys()
+                else rule.entry()
                 if rule
                 else address
             )
         else:
-            entry |= rule.keys(suffix) if rule else {"address" + suffix: address}
+            entry |= rule.entry(suffix) if rule else {"address" + suffix: address}
     routes = [_route(route) for route in link["routes"] if _is_sayable(route, link)]
     given = {"addresses": further, "dhcp": link["dhcp"], "mode": link["mode"], "mtu": link["mtu"], "routes": routes}
     entry |= {key: value for key, value in given.items() if value}

@@ -35,7 +35,8 @@ def blank(name: str, label: str) -> Interface:
     return Interface(
         name=name, label=label, implied=True, parent=child and child[1], pkey=child and f"0x{child[2]}", members=[],
         address=None, address6=None, dhcp=False, routes=[], mode=None, mtu=None, primary=None, master=None, select=None,
-        addresses=[], bare=False, open_mode=False, open_metrics=[], rules=None, dns=None, dns_search=None, zone=None, doubt=None,
+        addresses=[], bare=False, open_mode=False, open_metrics=[], rules=None, dns=None, dns_search=None, zone=None,
+        doubt=None,
     )  # fmt: skip
 
 

@@ -25,11 +25,14 @@ def survey(settings: Settings) -> Request[Options]:
 
 def definitions(context: Context) -> list[tuple[str, str, str]]:
     """Each file of modprobe.d that defines networks, with the option and its value. /etc/lnet.conf has no value."""
-    found = []
+    found: list[tuple[str, str, str]] = []
     for path in fnmatch.filter(context.files, MODPROBE_FILES):
         text = (context.files[path]["content"] or "").replace("\\\n", " ")
         lines = " ".join(re.findall(r"^\s*options\s+lnet\s([^#\n]*)", text, re.M))
-        found += [(path, *each) for each in re.findall(r"""\b(networks|ip2nets)=("[^"]*"|'[^']*'|\S+)""", lines)]
+        found += [
+            (path, option, value)
+            for option, value in re.findall(r"""\b(networks|ip2nets)=("[^"]*"|'[^']*'|\S+)""", lines)
+        ]
     text = (context.files[LNET_CONF]["content"] or "") if LNET_CONF in context.files else ""
     return found + [(LNET_CONF, "", "")] * bool(re.search(r"^\ufeff?(net|ip2nets):", text, re.M))
 

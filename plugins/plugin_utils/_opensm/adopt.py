@@ -100,7 +100,8 @@ def _ports(context: Context) -> list[str]:
 def _shared(context: Context, notes: list[str]) -> dict[str, object]:
     """By option, or by variable for what is more than an option. What is left out here stays in the host's files."""
     probe, build = context.probe, context.probe["build"]
-    views = [files.view(probe, context.system, each) for each in files.launches(probe) or [None]]
+    views = [files.view(probe, context.system, each) for each in files.launches(probe)]
+    views = views or [files.main_view(probe, context.system)]
     main, found = views[0], dict[str, object]()
     skip = {*options.RESERVED, "partition_config_file", *(options.BASE if probe["state"] else ())}
     for name, value in dict(main["options"]).items():
@@ -163,7 +164,8 @@ def _partitions(cluster: Cluster, managers: dict[str, Context], found: dict[str,
     if not all(source.key for source in sources):
         notes.append("ib_partitions is left unset: a rule of partitions.conf has no key.")
         return
-    roster, listed = Roster(cluster, []), []
+    roster = Roster(cluster, [])
+    listed: list[dict[str, object]] = []
     for key in dict.fromkeys(source.key for source in sources):
         own = [source for source in sources if source.key == key]
         entry = _partition(own, roster, found, [str(each["name"]).lower() for each in listed])
@@ -203,7 +205,8 @@ def _partition(
     entry: dict[str, object] = {"name": name} | ({} if key == DEFAULT else {"pkey": key})
     for field, flag, codes in (("mtu", "mtu", MTU_CODES), ("rate_gbps", "rate", RATE_CODES)):
         code = options.number(flags.get(flag, ""))
-        entry |= {field: value for value, each in codes.items() if each == code and "ipoib" in flags}
+        for value in (value for value, each in codes.items() if each == code and "ipoib" in flags):
+            entry[field] = value
     entry |= {} if "ipoib" in flags else {"ipoib": False}
     entry["members"] = _members(dict(mentions), re.sub(r"\W", "_", name), roster, found)
     # Those that the hosts have are in ipoib_interfaces.
@@ -212,7 +215,7 @@ def _partition(
 
 def _members(members: dict[str, str], name: str, roster: Roster, found: dict[str, Description]) -> list[str]:
     """A host stands for its ports where they are all members alike."""
-    left, named = dict(members), {}
+    left, named = dict(members), dict[str, str]()
     for word in ("full", "limited"):
         hosts = [
             host

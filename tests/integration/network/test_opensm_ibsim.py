@@ -1,8 +1,12 @@
 """What the planner renders, given to the real opensm under ibsim. The ports' key tables are the judge."""
 
+import subprocess
+
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._opensm import (
+    conf,
     configuration,
+    flags,
     installation,
 )
 from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet import partition_file
@@ -165,3 +169,22 @@ def test_opensm_is_asked_about_its_options(line, words):
     with pytest.raises(configuration.Failure, match=words) as failure:
         configuration.check([file])
     assert "stale_option" not in str(failure.value)
+
+
+def created(*arguments):
+    argv = [installation.PROGRAM, "--config", "/dev/null", *arguments, "--create-config", "/dev/stdout"]
+    return dict(conf.parse(subprocess.run(argv, capture_output=True, text=True, check=True).stdout))
+
+
+@pytest.mark.parametrize(
+    "flag", [row for row in flags.FLAGS if row[0] != "config" and "!" not in row[2]], ids=lambda row: row[0]
+)
+def test_a_flag_sets_the_option_that_the_real_program_says(flag):
+    name, letter, effect = flag
+    value = [] if "=" in effect else [{"part_enforce": "in", "console": "local"}.get(name, "2")]
+    usual = created()
+    for spelling in [f"--{name}", f"-{name}", *[f"-{letter}"] * (letter != "-")]:
+        real, (ours, unknown) = created(spelling, *value), flags.translate([spelling, *value])
+        changed = {key: text for key, text in real.items() if key in usual and usual[key] != text and key.islower()}
+        assert (unknown, ours.keys()) == ([], changed.keys())
+        assert all(options.is_same(ours[key], changed[key]) for key in ours)

@@ -431,3 +431,25 @@ def test_a_new_cable_and_a_slowed_one(plan):
     plan.connect("leaf1", "cn009")
     plan.set_rate("cn002", "4xEDR")
     assert found(since(before, plan)) == [("cable-slowed", "cn002"), ("cable-new", "cn009")]
+
+
+def test_two_names_for_one_machine_fail_the_run(plan):
+    cluster = fleet(plan)
+    cluster.members["alias"] = Member("alias", facts=cluster.members["cn003"].facts, system={"boot_id": "cn003"})
+    assert only(cluster)["severity"] == "error"
+
+
+def test_a_capture_of_another_cluster_is_an_error(plan):
+    cluster = saved(plan.text())
+    cluster.members = {name: Member(name, "listed") for name in ("gpu1", "gpu2")}
+    assert (only(cluster)["id"], only(cluster)["severity"]) == ("fabric-foreign", "error")
+    assert found(fleet(plan, captures=[Subnet("ours", parse(plan.text()))])) == []
+    assert found(fleet(plan, captures=[Subnet("theirs", parse(fat_tree(offset=500).text()))])) == [("fabric-foreign",)]
+
+
+def test_hosts_that_share_a_short_name_are_two_hosts(plan):
+    plan["cn001"].description, plan["cn002"].description = "n1.rack1 mlx5_0", "n1.rack2 mlx5_0"
+    cluster = saved(plan.text())
+    cluster.members = {name: Member(name, "listed") for name in ("n1.rack1", "n1.rack2", "n1.rack3")}
+    assert found(cluster) == [("host-missing", "n1.rack3")]
+    assert {"n1.rack1", "n1.rack2"} <= {node["host"] for node in cluster.fabric["adapters"]}

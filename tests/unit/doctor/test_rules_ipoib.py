@@ -2,6 +2,7 @@
 """IPoIB interfaces that cannot work, or will not after a reboot, and their healthy look-alikes."""
 
 import pytest
+from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.node import Declared
 
 from tests.support.diagnosis import findings, said
 from tests.support.sysfs import NO_CABLE, Tree
@@ -158,3 +159,23 @@ def test_rails(tree, second, rules, arp_ignore, evidence):
     tree.write("/sos_commands/networking/ip_-4_rule", "\n".join(listing))
     assert said(tree) == (["warning rails-without-routing ib0, ib1"] if evidence else [])
     assert all(each["evidence"] == f"they share 10.0.0.0/16; {evidence}" for each in findings(tree))
+
+
+@pytest.mark.parametrize(
+    ("declared", "evidence"),
+    [
+        ({"addresses": ("10.1.0.7/16",), "mode": "datagram", "mtu": 2044}, None),
+        ({"addresses": ("10.1.0.8/16",)}, "it has 10.1.0.7/16, and lacks 10.1.0.8/16"),
+        ({"addresses": ("10.1.0.7/24",)}, "it has 10.1.0.7/16, and lacks 10.1.0.7/24"),
+        ({"mode": "connected"}, "its mode is datagram, not connected"),
+        ({"mtu": 4092}, "its MTU is 2044, not 4092"),
+    ],
+)
+def test_an_interface_is_compared_with_the_inventory(tmp_path, declared, evidence):
+    tree = Tree(tmp_path)
+    tree.adapter().port().interface("ib0", ["10.1.0.7/16"])
+    found = [
+        (each["id"], each["severity"], each["evidence"])
+        for each in findings(tree, declared=(Declared("ib0", **declared),))
+    ]
+    assert found == ([("ipoib-not-as-declared", "error", evidence)] if evidence else [])

@@ -60,7 +60,7 @@ FOREIGN = Kind(
     FABRIC,
     ERROR,
     "No adapter in ib_fabric_file belongs to a host of the inventory. A warning if only names could tell, and the "
-    "adapters or the hosts have none.",
+    "adapters have none.",
     "The file is a capture of another cluster, so it says nothing about these hosts.",
     "Give this cluster's file. To look at the other cluster, run report.yml with no inventory.",
 )
@@ -102,11 +102,13 @@ def _foreign(fleet: Fleet) -> Iterator[Found]:
             yield FOREIGN.found(capture.name, f"it has none of the hosts' {count(len(fleet.ports), 'port')}")
     for saved in (each for each in fleet.subnets if not each.surveyor and fleet.members and not fleet.observed):
         adapters = saved.fabric["adapters"]
-        if not any(map(fleet.named_in, adapters)):
+        # An inventory of addresses has no name to look for.
+        if not any(map(fleet.named_in, adapters)) and not all(
+            name.replace(".", "").isdigit() for name in fleet.members
+        ):
             names = [node["host"] for node in adapters if node["host"]]
-            sure = names and not all(name.replace(".", "").isdigit() for name in fleet.members)
             evidence = f"its adapters are named after {fold(names[:5]) or 'no host'}, and not after the inventory's"
-            yield FOREIGN.found(saved.name, evidence, severity=ERROR if sure else WARNING)
+            yield FOREIGN.found(saved.name, evidence, severity=ERROR if names else WARNING)
 
 
 def _networks(fleet: Fleet) -> _Networks:

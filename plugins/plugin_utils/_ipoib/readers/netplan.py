@@ -73,7 +73,7 @@ def _items(given: Value | None) -> list[Value]:
 
 
 def read(found: Found, entry: Entry) -> None:
-    left = {key: rest for key, given in entry.keys.items() if (rest := _take(found, key, given))}
+    left = {key: rest for key, given in entry.keys.items() if (rest := _take(found, key, given)) not in (None, "")}
     text = json.dumps(left, ensure_ascii=False)
     if yaml_text.MASK in text:
         found.lost.append("a value that is not ASCII")
@@ -90,15 +90,15 @@ def _take(found: Found, key: str, given: Value) -> Value | None:
             for item in items:
                 for address in item if isinstance(item, dict) else [str(item)]:
                     found.add_address(address)
-            return [item for item in items if isinstance(item, dict)]
+            return [item for item in items if isinstance(item, dict)] or None
         case "dhcp4", str(word):
             found.dhcp = is_yes(word)
         case "gateway4" | "gateway6", str(gateway):
             return None if found.add_route("default", gateway) else given
         case "routes", list(items):
-            return [item for item in items if not _route(found, _texts(item))]
+            return [item for item in items if not _route(found, _texts(item))] or None
         case "routing-policy", list(items):
-            return [item for item in items if not _rule(found, _texts(item))]
+            return [item for item in items if not _rule(found, _texts(item))] or None
         case "nameservers", dict(names):
             servers, search = ([*map(str, _items(names.get(each)))] for each in ("addresses", "search"))
             return None if found.add_names(servers, search) else given
@@ -114,10 +114,12 @@ def _take(found: Found, key: str, given: Value) -> Value | None:
             found.members = [*map(str, items)]
         case "parameters", dict(keys):
             found.primary = str(keys.get("primary") or "") or None
-            return {name: item for name, item in keys.items() if name not in ("mode", "primary")}
+            return {name: item for name, item in keys.items() if name not in ("mode", "primary")} or None
         case "networkmanager", dict(keys):
             passed: Value = {**keyfile.take(found, _texts(keys.get("passthrough")))}
             return {"passthrough": passed} if passed else None
+        case (("addresses" | "routes" | "routing-policy" | "interfaces" | "parameters" | "networkmanager"), _):
+            found.lost += [f"{key}: {json.dumps(given)}, which netplan does not accept"] * bool(given)
         case _:
             return None if key in ("match", "set-name") else given
     return None
