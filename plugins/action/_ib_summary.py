@@ -104,8 +104,8 @@ class ActionModule(CycleAction):
         return result
 
     def _checked_nothing(self, fleet: Fleet, doctor: bool) -> bool:
-        only_checks = doctor or ("__ib_site" in self.variables and not roles.changing(self.tagged()))
-        return only_checks and bool(fleet.observed) and not any(member.live for member in fleet.observed)
+        only_checks = doctor or ("__ib_site" in self.variables and self.tagged() and not roles.changing(self.tagged()))
+        return bool(only_checks and fleet.observed) and not any(member.live for member in fleet.observed)
 
     def _tell_changes(self, fleet: Fleet, now: str) -> None:
         failed = {name: member.status != OK for name, member in fleet.members.items()}

@@ -198,7 +198,7 @@ def netplan(listed):
                 for to, via, metric, table in one.routes
             ),
             *(
-                f"      routing-policy:\n        - from: {one.ip}\n          table: {table}\n          priority: {order}"
+                f"      routing-policy:\n      - from: {one.ip}\n        table: {table}\n        priority: {order}"
                 for table, order in one.rules
             ),
         )
