@@ -43,7 +43,8 @@ def lost(node):
     return sorted(set(range(1, max(answered))) - answered)
 
 
-def test_adopt_then_site_changes_nothing_that_runs_and_a_new_partition_keeps_the_old(lab, tmp_path):
+@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_adopt_then_site_changes_nothing_that_runs_and_a_new_partition_keeps_the_old(lab, tmp_path, restart):
     one, two = lab["node1"], lab["node2"]
     lab.each(lambda node: node.run("modprobe --all ib_umad ib_ipoib; udevadm settle"))
     one.write("/etc/opensm/opensm.conf", "sm_priority 5\n")
@@ -55,6 +56,7 @@ def test_adopt_then_site_changes_nothing_that_runs_and_a_new_partition_keeps_the
     one.run("networkctl reload")
     two.run("ifup ib0")
     assert two.ping(f"10.21.0.{one.number}", 4064, wait=60)
+    lab.each(lambda node: node.wait_until("ip -6 route show table local dev ib0 | grep fe80"))
     before = [(node.run(STATE).stdout, keys(node)) for node in lab]
     two.run(STREAM.format(f"10.21.0.{one.number}"))
 
@@ -66,9 +68,13 @@ def test_adopt_then_site_changes_nothing_that_runs_and_a_new_partition_keeps_the
     assert [each["name"] for each in common["ib_partitions"]] == ["Default", "lustre"]
 
     run = lab.play("site.yml", tmp_path / "hosts.yml")
-    assert [(node.run(STATE).stdout, keys(node)) for node in lab] == before, run.output
-    assert lab.play("site.yml", tmp_path / "hosts.yml").changed == {"node1": 0, "node2": 0}
-    assert "Healthy" in lab.play("playbooks/doctor.yml", tmp_path / "hosts.yml", "-e", "ib_fabric_report_dir=").output
+    assert "DEPRECATION" not in run.output
+    for node, (state, old) in zip(lab, before, strict=True):
+        assert (node.run(STATE).stdout.splitlines(), keys(node)) == (state.splitlines(), old)
+    if restart:
+        assert lab.play("site.yml", tmp_path / "hosts.yml").changed == {"node1": 0, "node2": 0}
+        doctor = lab.play("playbooks/doctor.yml", tmp_path / "hosts.yml", "-e", "ib_fabric_report_dir=")
+        assert "Healthy" in doctor.output
 
     common["ib_partitions"].append({"name": "new", "pkey": "0x0020", "members": ["ib_nodes"]})
     del common["ib_fabric_snapshot"]
@@ -77,6 +83,8 @@ def test_adopt_then_site_changes_nothing_that_runs_and_a_new_partition_keeps_the
         (state, [*old, "0x8020"]) for state, old in before
     ]
     assert lost(two) == []
+    if not restart:
+        return
 
     # A change that takes a restart waits for consent, and the manager then keeps its priority and the LIDs.
     refused = lab.play("site.yml", inventory, extra_vars={"opensm_routing_engine": "updn"}, check=False)
@@ -104,7 +112,7 @@ def test_a_takeover_loses_no_ping_and_a_reboot_brings_everything_back(start_lab,
 
         def by_hand(node):
             addresses = [f"10.1.0.{node.number}/16", f"10.2.0.{node.number}/24", f"fd00:1::{node.number}/64"]
-            routes = [("10.9.0.0/16", "10.1.0.1", 5, MAIN), ("10.8.0.0/16", "10.2.0.1", 0, 77)]
+            routes = [("10.9.0.0/16", "10.1.0.1", 5, MAIN), ("10.8.0.0/16", "10.1.0.1", 0, 77)]
             described = Interface("ib0", addresses, routes, [(77, 1000)], ["10.1.0.1"], "", 3000, "1400")
             for path, text in WRITERS[bench.managers[node]]([described]).items():
                 node.write(path, text.replace("    eth9: {dhcp4: yes, optional: yes}\n", ""))

@@ -25,8 +25,10 @@
     links: "{{ __opensm_plan.links }}"
     memory: "{{ __opensm_plan.memory | default(omit) }}"
     main: "{{ __opensm_plan.main | default(omit) }}"
-    secrets: "{{ opensm_keys | default({}, true) | from_yaml | default({}, true) if __opensm_plan.memory is defined else {} }}"
+    secrets: "{{ __opensm_keys if __opensm_plan.memory is defined and __opensm_keys is mapping else {} }}"
     reload_units: "{{ __opensm_plan.live }}"
+  vars:
+    __opensm_keys: "{{ opensm_keys | from_yaml if opensm_keys is string else opensm_keys }}"
   when: __opensm_plan.configure and not __opensm_plan.retire
 
 - name: Start new managers and update the standbys, one host at a time
