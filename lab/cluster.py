@@ -36,12 +36,12 @@ def _interrupt(number: int, frame: object) -> None:
 class Lab:
     """`nodes` VMs named node1, node2..., each with `rails` adapters. A rail is a subnet, unless `one_subnet`."""
 
-    def __init__(self, nodes: int = 2, rails: int = 1, one_subnet: bool = False) -> None:
+    def __init__(self, nodes: int = 2, rails: int = 1, one_subnet: bool = False, debian: int = 12) -> None:
         if not (1 <= nodes <= MOST_NODES and 0 <= rails <= MOST_RAILS):
             raise LabError(f"A lab has 1 to {MOST_NODES} nodes and 0 to {MOST_RAILS} rails, not {nodes} and {rails}.")
         self.size, self.rails, self.one_subnet = nodes, rails, one_subnet
         self.nodes: list[Node] = []
-        self._image = Image()
+        self._image = Image(debian)
         self._stack = contextlib.ExitStack()
         self._numbers = itertools.count(1)
 

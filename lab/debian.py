@@ -9,7 +9,9 @@ from pathlib import Path
 
 from .common import HERE, LabError, cache, digest, run, say
 
+# The kernels come from this one under every release: the adapter's driver is written for 6.1.
 SUITE = "bookworm"
+SUITES = {12: SUITE, 13: "trixie"}
 PACKAGES = [
     "systemd-sysv", "udev", "dbus", "libpam-systemd", "kmod", "procps", "iproute2", "iputils-ping", "openssh-server",
     "python3", "sudo", "netplan.io", "initramfs-tools", "zstd", "e2fsprogs", "grub2-common", "grub-pc-bin",
@@ -27,24 +29,29 @@ def write(path: Path, text: str) -> None:
     path.write_text(text)
 
 
-def mirrors() -> list[str]:
-    """The lines of sources.list for the suite, as this machine's own apt has them."""
+def mirrors(suite: str) -> list[str]:
+    """The lines of sources.list for the suite, from the mirror that this machine's own apt has."""
     targets = run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)")
     wanted = re.compile(rf"\S+/debian\S* {SUITE}(-updates|-security)? main")
     found = sorted({line for line in targets.splitlines() if wanted.fullmatch(line)}, key=len)
-    return [f"deb {line}" for line in found or [f"http://deb.debian.org/debian {SUITE} main"]]
+    return [
+        f"deb {line.replace(f' {SUITE}', f' {suite}')}"
+        for line in found or [f"http://deb.debian.org/debian {SUITE} main"]
+    ]
 
 
-def wanted_packages() -> set[str]:
-    lines = [line for file in (HERE / "packages").glob("*.txt") for line in file.read_text().splitlines()]
+def wanted_packages(suite: str) -> set[str]:
+    files = (HERE / "packages").glob("*.txt" if suite == SUITE else f"{suite}/*.txt")
+    lines = [line for file in files for line in file.read_text().splitlines()]
     return {word for line in lines for word in line.partition("#")[0].split()}
 
 
 class Debian:
     """One cache entry. Call its methods under `building()`."""
 
-    def __init__(self) -> None:
-        self.directory = cache() / f"debian-{digest(SUITE, *PACKAGES, DPKG, INITRAMFS, BOOT_MODULES)}"
+    def __init__(self, release: int = 12) -> None:
+        self.release, self.suite = release, SUITES[release]
+        self.directory = cache() / f"debian-{digest(self.suite, *PACKAGES, DPKG, INITRAMFS, BOOT_MODULES)}"
         self.root = self.directory / "root"
         self.debs = self.directory / "debs"
 
@@ -75,7 +82,7 @@ class Debian:
     def _update(self) -> None:
         for directory in (self.directory / "lists", self.debs):
             (directory / "partial").mkdir(parents=True, exist_ok=True)
-        write(self.directory / "sources.list", "\n".join(mirrors()) + "\n")
+        write(self.directory / "sources.list", "\n".join(mirrors(self.suite)) + "\n")
         self._apt("apt-get", "update")
 
     def _choose_kernels(self) -> None:
@@ -92,9 +99,10 @@ class Debian:
             return
         if os.geteuid():
             raise LabError("Building the lab's image needs root. Run the command with sudo.")
-        say("building a Debian 12 root (once; about a minute)")
+        say(f"building a Debian {self.release} root (once; about a minute)")
         self._update()
-        self._choose_kernels()
+        if self.suite == SUITE:
+            self._choose_kernels()
         early, partial = self.directory / "early", self.directory / "root.partial"
         write(early / "etc/dpkg/dpkg.cfg.d/lab", DPKG)
         write(early / "etc/initramfs-tools/conf.d/lab", INITRAMFS)
@@ -103,7 +111,8 @@ class Debian:
         run("rm", "-rf", "--one-file-system", partial)
         run(
             "mmdebstrap", "--variant=apt", f"--include={','.join(PACKAGES)}",
-            '--aptopt=Acquire::Retries "3"', f"--setup-hook=sync-in {early} /", SUITE, partial, *mirrors(),
+            '--aptopt=Acquire::Retries "3"', f"--setup-hook=sync-in {early} /", self.suite, partial,
+            *mirrors(self.suite),
         )  # fmt: skip
         partial.rename(self.root)
 
@@ -111,8 +120,9 @@ class Debian:
         """Fetch the wanted packages, both kernels, and whatever they need that the root lacks."""
         listing = self.directory / "downloaded.txt"
         held = set(listing.read_text().split()) if listing.exists() else set()
-        kernels = {f"linux-{part}-{release}" for release in self.kernels for part in ("image", "headers")}
-        missing = (wanted_packages() | kernels) - held
+        releases = self.kernels if self.suite == SUITE else []
+        kernels = {f"linux-{part}-{release}" for release in releases for part in ("image", "headers")}
+        missing = (wanted_packages(self.suite) | kernels) - held
         if not missing:
             return
         say(f"downloading {len(missing)} packages for the pool")

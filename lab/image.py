@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The disks that a VM boots from: a bare Debian 12, and a read-only pool of packages."""
+"""The disks that a VM boots from: a bare Debian, and a read-only pool of packages."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import kernel
 from .common import HERE, building, cache, digest, run, say
-from .debian import Debian, write
+from .debian import SUITE, Debian, write
 
 GUEST = HERE / "guest"
 DISK_SIZE = "8G"  # Sparse, and fixed: a snapshot remembers the size of its disks.
@@ -31,8 +31,9 @@ def _make_disk(tree: Path, disk: Path, *options: str) -> None:
 class Image:
     """One cache entry. It is built again when the driver or the guest's files change, but not for a new package."""
 
-    def __init__(self) -> None:
-        self.debian = Debian()
+    def __init__(self, release: int = 12) -> None:
+        self.debian = Debian(release)
+        self.kernel_source: Image = self if self.debian.suite == SUITE else Image()
         inputs = (self.debian.directory.name, kernel.DRIVER, kernel.KEPT, GUEST, MASKED, DISK_SIZE)
         self.directory = cache() / f"image-{digest(*inputs)}"
         self.disk = self.directory / "root.img"
@@ -42,11 +43,13 @@ class Image:
         self.key = self.directory / "key"
 
     def build(self) -> Image:
+        if self.kernel_source is not self:
+            self.kernel_source.build()
         with building():
             self.debian.build_root()
             self.debian.download()
             self.directory.mkdir(exist_ok=True)
-            for release in self.debian.kernels:
+            for release in self.kernel_source.debian.kernels:
                 if not self._kernel_package(release).exists():
                     kernel.build_package(self.debian, release, self._kernel_package(release))
             if not self.disk.exists():
@@ -56,11 +59,11 @@ class Image:
         return self
 
     def _kernel_package(self, release: str) -> Path:
-        return self.directory / self.debian.deb(f"linux-image-{release}").name
+        return self.kernel_source.directory / self.kernel_source.debian.deb(f"linux-image-{release}").name
 
     def _build_disk(self) -> None:
         say("building the VMs' disk")
-        release = self.debian.kernels[0]
+        release = self.kernel_source.debian.kernels[0]
         with tempfile.TemporaryDirectory(dir=self.directory) as scratch:
             root = Path(scratch, "root")
             run("cp", "--archive", self.debian.root, root)

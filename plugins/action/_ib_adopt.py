@@ -96,7 +96,7 @@ class ActionModule(CycleAction):
                 said.notes.append("There is no cabling snapshot: the fabric was not read in full. doctor.yml says why.")
             return {}
         for said in described.values():
-            said.variables["ib_nodes"]["ib_fabric_snapshot"] = inventory.Template(f"{{{{ inventory_dir }}}}/{SNAPSHOT}")
+            said.variables["ib_nodes"]["ib_fabric_snapshot"] = str(path)
         old = files.read(path) if path.exists() else None
         same = old and old["fabric"] == json.loads(json.dumps(surveyed.fabric))
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -11,6 +11,7 @@ from .rules import (
     adapter_pcie,
     adapter_presence,
     ipoib_carrier,
+    ipoib_child_mtu,
     ipoib_declared,
     ipoib_rails,
     ipoib_saved,
@@ -28,9 +29,9 @@ from .rules import (
 )  # fmt: skip
 
 RULES = (
-    adapter_acs, adapter_pcie, adapter_presence, ipoib_carrier, ipoib_declared, ipoib_rails, ipoib_saved, link_errors,
-    link_manager, link_rate, link_state, stack_access, stack_consumers, stack_modules, stack_origin, use_memlock,
-    use_ufm, use_xeon_phi,
+    adapter_acs, adapter_pcie, adapter_presence, ipoib_carrier, ipoib_child_mtu, ipoib_declared, ipoib_rails,
+    ipoib_saved, link_errors, link_manager, link_rate, link_state, stack_access, stack_consumers, stack_modules,
+    stack_origin, use_memlock, use_ufm, use_xeon_phi,
 )  # fmt: skip
 
 

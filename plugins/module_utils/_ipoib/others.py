@@ -28,7 +28,7 @@ def changed(before: Dict[str, str], after: Dict[str, str]) -> List[str]:
 def _netplan() -> Dict[str, str]:
     found: Dict[str, str] = {}
     with netplan.scratch_root() as root:
-        run(["netplan", "generate", "--root-dir", root])
+        run(["netplan", "generate", "--root-dir", root], env=netplan.OFFLINE)
         for pattern in netplan.GENERATED:
             for path in sorted(glob.glob(root + pattern.format("*"))):
                 name = os.path.splitext(os.path.basename(path).partition("netplan-")[2])[0]

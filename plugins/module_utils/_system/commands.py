@@ -63,9 +63,9 @@ def _text(data: Optional[bytes]) -> str:
     return (data or b"").decode("utf-8", "replace")
 
 
-def must(argv: Sequence[str], timeout: float = 120) -> str:
+def must(argv: Sequence[str], timeout: float = 120, env: Optional[Mapping[str, str]] = None) -> str:
     """The program's output. Any exit code but 0 is a Failure."""
-    result = run(argv, timeout)
+    result = run(argv, timeout, env)
     if result.rc:
         said = " ".join((result.err or result.out).split())[-600:]
         raise Failure(f"`{' '.join(argv)[:200]}` failed with status {result.rc}: {said}")

@@ -21,10 +21,6 @@ PERSONAL = ("ansible_", "ib_management_address", "opensm_priority", "opensm_port
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,9})(\D*)")
 
 
-class Template(str):
-    """Text that Ansible is to expand. Any other that looks like a template came from a host, and is marked unsafe."""
-
-
 class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
@@ -33,7 +29,8 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def text(self, data: str) -> yaml.ScalarNode:
-        ours = isinstance(data, Template) or re.fullmatch(r"\{\{ vault_\w+ \}\}", data)
+        """Anything else that looks like a template came from a host."""
+        ours = re.fullmatch(r"\{\{ vault_\w+ \}\}", data)
         tag = "!unsafe" if re.search(r"\{[{%#]", data) and not ours else "tag:yaml.org,2002:str"
         quoted = "|" if "\n" in data else '"' if ours or data.startswith("0x") else None
         return self.represent_scalar(tag, str(data), quoted)
@@ -43,7 +40,6 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=flat)
 
 
-_Dumper.add_multi_representer(str, _Dumper.text)
 _Dumper.add_representer(str, _Dumper.text)
 _Dumper.add_representer(list, _Dumper.short_list)
 _Dumper.add_representer(type(None), lambda dumper, _none: dumper.represent_scalar("tag:yaml.org,2002:null", ""))

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ...module_utils._ipoib.types import Link, Links
 from .._core.published import Interface
 from .._core.refusals import HIDDEN
@@ -10,6 +12,7 @@ from . import ports
 from .claims import Claim
 from .types import Context
 
+DHCP_SINCE = 247
 DHCP_CLIENTS = {"ifupdown": ("networkctl", "systemd-networkd"), "network-scripts": ("dhclient", "dhclient")}
 
 
@@ -51,6 +54,20 @@ def _check_keys(context: Context, item: Interface, link: Link) -> None:
     if "zone" in link and not (driver.endswith("networkmanager") or driver in ("network-scripts", "wicked")):
         remedy = f"Take it out, and run firewall-cmd --permanent --zone={link['zone']} --add-interface={link['name']}"
         context.refuse(f"{item['label']}.zone", link["zone"], f"{driver} knows no firewall zones", remedy)
+    systemd = re.search(r"[0-9]{3}", " ".join(context.packages.get("systemd", ())))
+    # A distribution may have brought the fix to an older release.
+    leased = item["name"] in context.probe["live"] and context.probe["live"][item["name"]]["leases"]
+    if (
+        link["dhcp"]
+        and driver.endswith(("networkd", "ifupdown"))
+        and systemd
+        and int(systemd[0]) < DHCP_SINCE
+        and not leased
+    ):
+        remedy = f"Give it network or address, use ipoib_backend: networkmanager, or update to systemd {DHCP_SINCE}"
+        context.refuse(
+            f"{item['label']}.dhcp", True, f"the networkd of systemd {systemd[0]} has no DHCP on IPoIB", remedy
+        )
     if names and driver == "wicked":
         remedy = "Take it out, and use NETCONFIG_DNS_STATIC_SERVERS in /etc/sysconfig/network/config"
         context.refuse(f"{item['label']}.dns", names, "the role sets no name servers under wicked", remedy)

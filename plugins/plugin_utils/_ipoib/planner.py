@@ -36,7 +36,7 @@ def settings(inputs: Inputs) -> Own:
 def request(settings: Settings) -> Request[Options]:
     names = [item["name"] for item in settings["ipoib"]["interfaces"]]
     probe: Options = {"names": names, "activate": settings["ib_common"]["activate"]}
-    return Request(packages=["netplan.io", "NetworkManager"], probe=probe)
+    return Request(packages=["netplan.io", "NetworkManager", "systemd"], probe=probe)
 
 
 def fleet(cluster: Cluster[Settings]) -> dict[str, None]:

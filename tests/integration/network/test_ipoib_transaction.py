@@ -101,3 +101,31 @@ def test_a_change_that_cuts_off_ansible_is_undone(cluster):
     assert "The change cut off Ansible's own connection" in said(cut), cut.output
     assert node.run(FILES).stdout == files
     assert nobody not in node.run("ip route").stdout
+
+
+OTHERS = r"""
+ip link add st type veth peer name st2; ip link add dh type veth peer name dh2; ip link set st2 up
+printf '[Match]\nName=dh2\n[Network]\nAddress=10.6.0.1/24\nDHCPServer=yes\n' >/etc/systemd/network/server.network
+cat >/etc/netplan/10-site.yaml <<END
+network:
+  ethernets:
+    st: {addresses: [10.5.0.7/24], routes: [{to: 10.55.0.0/16, via: 10.5.0.1}]}
+    dh: {dhcp4: true, dhcp4-overrides: {route-metric: 5000}}
+END
+/usr/libexec/netplan/generate; systemctl unmask systemd-networkd; systemctl enable --now systemd-networkd
+timeout 60 sh -c 'until ip -4 route show default | grep -q " dh "; do sleep 0.5; done'
+ip address add 10.5.0.200/24 dev st
+"""
+
+
+@pytest.mark.parametrize("system", ["debian12", pytest.param("debian13", marks=pytest.mark.long)])
+def test_other_interfaces_lose_nothing_though_netplan_has_rewritten_their_files(system):
+    with Cluster({"n1": image(system, install="network-manager netplan.io ifupdown")}) as cluster:
+        node = cluster["n1"]
+        node.run("set -e; systemctl disable --now NetworkManager; " + LINK + OTHERS)
+        node.run("/usr/libexec/netplan/generate; systemd-run -u watch ip -4 monitor address route")
+        play(cluster, IB0, ipoib_backend="netplan")
+        play(cluster, IB0 | {"routes": ["10.9.0.0/16"]})
+        events = node.run("journalctl -u watch -o cat").stdout
+        assert "10.9.0.0/16 dev ib0" in events and "Deleted" not in events, events
+        assert not node.run("find /run/systemd/network -name '*ibstack*'").stdout

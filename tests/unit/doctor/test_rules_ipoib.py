@@ -179,3 +179,12 @@ def test_an_interface_is_compared_with_the_inventory(tmp_path, declared, evidenc
         for each in findings(tree, declared=(Declared("ib0", **declared),))
     ]
     assert found == ([("ipoib-not-as-declared", "error", evidence)] if evidence else [])
+
+
+@pytest.mark.parametrize(("enhanced", "mtu", "warned"), [(True, 4092, True), (True, 2044, False), (False, 4092, False)])
+def test_a_child_above_its_parents_mtu_matters_with_enhanced_ipoib(tmp_path, enhanced, mtu, warned):
+    tree = Tree(tmp_path)
+    port = tree.adapter().port(pkeys=("0xffff", "0x8010"))
+    port.interface("ib0", ["10.1.0.7/16"], connected_capable=not enhanced)
+    port.interface("ib0.8010", ["10.2.0.7/16"], pkey="0x8010", parent="ib0", connected_capable=not enhanced, mtu=mtu)
+    assert said(tree) == ["warning ipoib-child-mtu ib0.8010"] * warned

@@ -12,7 +12,7 @@ from tests.support.ipoib import EVERYTHING, MANAGERS, Machine, written
 # From initscripts' sysconfig.txt, rdma-core's ifup-ib and nm-settings-ifcfg-rh(5).
 REDHAT = """DEVICE NAME ONBOOT NM_CONTROLLED AUTOCONNECT_PRIORITY TYPE CONNECTED_MODE MTU PKEY PKEY_ID PHYSDEV BOOTPROTO
 DEFROUTE PEERDNS IPADDR PREFIX IPV6INIT IPV6_AUTOCONF IPV6ADDR BONDING_MASTER BONDING_OPTS MASTER SLAVE
-IPV6_DEFROUTE ROUTING_RULE6?_\\d+"""
+DEVTIMEOUT PERSISTENT_DHCLIENT IPV4_DHCP_TIMEOUT IPV6_DEFROUTE ROUTING_RULE6?_\\d+"""
 # From wicked's ifcfg(5), ifcfg-ipoib(5), ifcfg-bonding(5) and ifcfg-dhcp(5).
 SUSE = """STARTMODE BOOTPROTO LINK_REQUIRED MTU IPADDR\\w* IPOIB IPOIB_MODE IPOIB_DEVICE IPOIB_PKEY BONDING_MASTER
 BONDING_MODULE_OPTS BONDING_SLAVE\\w* DHCLIENT_SET_DEFAULT_ROUTE DHCLIENT_SET_HOSTNAME"""
@@ -117,3 +117,19 @@ def test_an_old_netplan_gets_no_key_that_it_lacks_and_udev_sets_the_mode(tmp_pat
     ib0 = yaml.safe_load(files["90-ibstack-ipoib.yaml"])["network"]["ethernets"]["ib0"]
     assert not ib0.keys() & {"infiniband-mode", "ignore-carrier"}
     assert "echo connected > /sys/class/net/ib0/mode" in files["81-ibstack-ipoib.rules"]
+
+
+@pytest.mark.parametrize(
+    ("manager", "key"), [("network-scripts", "PERSISTENT_DHCLIENT"), ("ifcfg-networkmanager", "IPV4_DHCP_TIMEOUT")]
+)
+def test_dhcp_under_ifcfg_waits_for_the_device_and_never_gives_up(tmp_path, manager, key):
+    files = rendered(tmp_path, manager)
+    assert {"DEVTIMEOUT", key} <= sourced(files["ifcfg-ib0.8010"]).keys() - sourced(files["ifcfg-ib0"]).keys()
+
+
+@pytest.mark.parametrize("manager", ["networkd", "netplan-networkd", "ifupdown"])
+@pytest.mark.parametrize(("version", "refused"), [("245.4-4ubuntu3.24", True), ("247.3-7", False)])
+def test_dhcp_needs_a_networkd_that_has_it_on_ipoib(tmp_path, manager, version, refused):
+    plan = Machine(tmp_path, manager).plan([{"name": "ib0", "dhcp": True}], packages={"systemd": [version]})
+    assert ("systemd 245 has no DHCP on IPoIB" in plan["refusals"]) is refused
+    assert ("networkmanager" in plan["refusals"]) is refused

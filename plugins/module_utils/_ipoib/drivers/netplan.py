@@ -17,6 +17,8 @@ from ..definitions import netplan_files
 from .networkd import Networkd
 from .networkmanager import NetworkManager
 
+# From 1.0.1 netplan reloads systemd even for another root, and so has its generator rewrite the real files.
+OFFLINE = {"SYSTEMD_OFFLINE": "1"}
 GENERATED = (
     "/run/systemd/network/10-netplan-{0}.network",
     "/run/systemd/network/10-netplan-{0}.netdev",
@@ -37,7 +39,7 @@ def scratch_root() -> Iterator[str]:
 
 def generate(names: List[str]) -> None:
     with scratch_root() as root:
-        must(["netplan", "generate", "--root-dir", root])
+        must(["netplan", "generate", "--root-dir", root], env=OFFLINE)
         for path in (pattern.format(name) for name in names for pattern in GENERATED):
             if not os.path.exists(root + path):
                 if os.path.exists(path):

@@ -2,14 +2,15 @@
 """systemd-networkd."""
 
 import time
-from typing import List, Optional
+from typing import List, Optional, Sequence
 
-from ..._system.commands import must, run
+from ..._system.commands import run
 from ..._system.host import Host
 from ..._system.units import is_active, systemctl
 from .. import live
 from ..kernel import complete, set_link
 from ..types import Link
+from . import networkd_reload
 from .base import Driver
 
 RELOAD_TAKES = 5
@@ -18,11 +19,15 @@ RELOAD_TAKES = 5
 class Networkd(Driver):
     daemon = True
     settled = 0.0
+    changing: Sequence[str] = ()
+
+    def remember(self, names: List[str]) -> None:
+        self.changing = names
 
     def reload(self, names: List[str]) -> None:
         if not is_active("systemd-networkd.service"):
             systemctl("start", "systemd-networkd.service")
-        must(["networkctl", "reload"])
+        networkd_reload.reload(self.changing)
         self.settled = time.monotonic() + RELOAD_TAKES
 
     def up(self, link: Link, have: Optional[Link], in_use: bool) -> None:

@@ -27,13 +27,15 @@ class Scripts(Driver):
 class Ifupdown(Scripts):
     """systemd-networkd gets its DHCP leases."""
 
-    leased = False
+    def __init__(self) -> None:
+        self.leased, self.networkd = False, Networkd()
 
     def remember(self, names: List[str]) -> None:
+        self.networkd.remember(names)
         self.leased = bool(glob.glob(LEASES))
 
     def reload(self, names: List[str]) -> None:
         must(["ifquery", "--list"])
         self.leased = self.leased or bool(glob.glob(LEASES))
         if self.leased:
-            Networkd().reload(names)
+            self.networkd.reload(names)

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Make systemd-networkd read its files, and leave the links of others as they are.
+
+Before systemd 257 a reload takes the addresses off every link whose file is newer than networkd's copy, and netplan's
+generator renews all of its files at each `systemctl daemon-reload`. A restart that finds KeepConfiguration=yes does not.
+"""
+
+import contextlib
+import os
+import re
+import time
+from typing import Collection, List
+
+from ..._system.commands import must, run
+from ..._system.files import remove, write_atomic
+from ..._system.formats import variables
+from ..._system.host import Host
+from ..._system.units import systemctl
+
+UNIT = "systemd-networkd.service"
+GENTLE_SINCE = 257
+KEEP = "/run/systemd/network/{}.d/zz-ibstack-keep.conf"
+# After such a restart networkd counts the drop-ins that are gone as a change.
+RESTARTED = "/run/ibstack-networkd-restarted"
+
+
+def reload(changing: Collection[str]) -> None:
+    host = Host()
+    remove(*host.glob(KEEP.format("*")))  # Of a run that was cut off.
+    theirs = _files_in_use(host, changing)
+    if not (theirs and _is_rough() and _any_renewed(host, theirs)):
+        must(["networkctl", "reload"])
+        return
+    drop_ins = [KEEP.format(os.path.basename(path)) for path in theirs]
+    try:
+        write_atomic(RESTARTED, "")
+        for path in drop_ins:
+            write_atomic(path, "[Network]\nKeepConfiguration=yes\n")
+        run(["systemctl", "reset-failed", UNIT])  # Clears the count of recent starts.
+        systemctl("restart", UNIT)
+    finally:
+        remove(*drop_ins)
+        for path in drop_ins:
+            with contextlib.suppress(OSError):
+                os.rmdir(os.path.dirname(path))
+
+
+def _files_in_use(host: Host, but: Collection[str]) -> List[str]:
+    indices = [
+        host.value(f"/sys/class/net/{name}/ifindex") for name in host.listdir("/sys/class/net") if name not in but
+    ]
+    states = (variables(host.read(f"/run/systemd/netif/links/{index}") or "") for index in indices if index)
+    return sorted({state["NETWORK_FILE"] for state in states if state.get("NETWORK_FILE")})
+
+
+def _is_rough() -> bool:
+    version = re.search(r"[0-9]+", run(["networkctl", "--version"]).out)
+    return not version or int(version[0]) < GENTLE_SINCE
+
+
+def _any_renewed(host: Host, paths: List[str]) -> bool:
+    """Since networkd started. It does not tell when it last reloaded."""
+    since = systemctl("show", "--property=ExecMainStartTimestampMonotonic", UNIT).partition("=")[2]
+    started = time.time() - time.monotonic() + int(since) / 1e6
+    patterns = [f"/{top}/systemd/network/{os.path.basename(path)}.d" for path in paths for top in ("etc", "run")]
+    files = paths + [each for pattern in patterns for each in host.glob(pattern + "/*.conf")]
+    return host.exists(RESTARTED) or any(not status or status.st_mtime > started for status in map(host.stat, files))
