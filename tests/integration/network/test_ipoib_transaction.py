@@ -127,5 +127,8 @@ def test_other_interfaces_lose_nothing_though_netplan_has_rewritten_their_files(
         play(cluster, IB0, ipoib_backend="netplan")
         play(cluster, IB0 | {"routes": ["10.9.0.0/16"]})
         events = node.run("journalctl -u watch -o cat").stdout
-        assert "10.9.0.0/16 dev ib0" in events and "Deleted" not in events, events
+        # The route to a lease's own network is replaced by one with metric 0, which is there first.
+        deleted = [line for line in events.splitlines() if "Deleted" in line and "10.6.0.0/24 dev dh" not in line]
+        assert "10.9.0.0/16 dev ib0" in events and not deleted, events
+        assert node.run("ip route show 10.6.0.0/24 dev dh; ip route show default dev dh").stdout.count("\n") >= 2
         assert not node.run("find /run/systemd/network -name '*ibstack*'").stdout

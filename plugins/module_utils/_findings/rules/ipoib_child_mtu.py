@@ -21,11 +21,10 @@ def check(node: Node) -> Iterator[Found]:
     for child in node.interfaces:
         parent, ports = node.interface(child.get("parent")), node.ports_of(child)
         # Only enhanced IPoIB lacks connected mode.
-        if (
-            parent
-            and parent["connected_capable"] is False
-            and any(port.device["driver"] == "mlx5_core" for port in ports)
+        if not parent or parent["connected_capable"] is not False or not child["carrier"]:
+            continue
+        if (child["mtu"] or 0) > (parent["mtu"] or 65520) and any(
+            port.device["driver"] == "mlx5_core" for port in ports
         ):
-            if child["carrier"] and parent["mtu"] and (child["mtu"] or 0) > parent["mtu"]:
-                evidence = f"its MTU is {child['mtu']}, and that of {parent['name']} is {parent['mtu']}"
-                yield ABOVE_PARENT.found(child["name"], evidence, ports=[port.name for port in ports])
+            evidence = f"its MTU is {child['mtu']}, and that of {parent['name']} is {parent['mtu']}"
+            yield ABOVE_PARENT.found(child["name"], evidence, ports=[port.name for port in ports])

@@ -2,7 +2,7 @@
 """systemd-networkd."""
 
 import time
-from typing import List, Optional, Sequence
+from typing import List, Optional
 
 from ..._system.commands import run
 from ..._system.host import Host
@@ -19,15 +19,11 @@ RELOAD_TAKES = 5
 class Networkd(Driver):
     daemon = True
     settled = 0.0
-    changing: Sequence[str] = ()
-
-    def remember(self, names: List[str]) -> None:
-        self.changing = names
 
     def reload(self, names: List[str]) -> None:
         if not is_active("systemd-networkd.service"):
             systemctl("start", "systemd-networkd.service")
-        networkd_reload.reload(self.changing)
+        networkd_reload.reload(names)
         self.settled = time.monotonic() + RELOAD_TAKES
 
     def up(self, link: Link, have: Optional[Link], in_use: bool) -> None:

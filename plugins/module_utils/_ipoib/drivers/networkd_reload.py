@@ -2,7 +2,7 @@
 """Make systemd-networkd read its files, and leave the links of others as they are.
 
 Before systemd 257 a reload takes the addresses off every link whose file is newer than networkd's copy, and netplan's
-generator renews all of its files at each `systemctl daemon-reload`. A restart that finds KeepConfiguration=yes does not.
+generator renews all of its files at each `systemctl daemon-reload`. A restart with KeepConfiguration=yes does not.
 """
 
 import contextlib
@@ -24,10 +24,10 @@ KEEP = "/run/systemd/network/{}.d/zz-ibstack-keep.conf"
 RESTARTED = "/run/ibstack-networkd-restarted"
 
 
-def reload(changing: Collection[str]) -> None:
+def reload(ours: Collection[str]) -> None:
     host = Host()
     remove(*host.glob(KEEP.format("*")))  # Of a run that was cut off.
-    theirs = _files_in_use(host, changing)
+    theirs = _files_in_use(host, ours)
     if not (theirs and _is_rough() and _any_renewed(host, theirs)):
         must(["networkctl", "reload"])
         return

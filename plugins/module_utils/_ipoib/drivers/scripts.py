@@ -27,15 +27,13 @@ class Scripts(Driver):
 class Ifupdown(Scripts):
     """systemd-networkd gets its DHCP leases."""
 
-    def __init__(self) -> None:
-        self.leased, self.networkd = False, Networkd()
+    leased = False
 
     def remember(self, names: List[str]) -> None:
-        self.networkd.remember(names)
         self.leased = bool(glob.glob(LEASES))
 
     def reload(self, names: List[str]) -> None:
         must(["ifquery", "--list"])
         self.leased = self.leased or bool(glob.glob(LEASES))
         if self.leased:
-            self.networkd.reload(names)
+            Networkd().reload(names)
