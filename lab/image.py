@@ -72,6 +72,7 @@ class Image:
             (root / "kernel.deb").unlink()
             shutil.copy(root / f"boot/vmlinuz-{release}", self.linux)
             run("cp", "--recursive", "--remove-destination", f"{GUEST}/.", root)
+            (root / "usr/lib/modules-load.d").mkdir(exist_ok=True)
             run("chroot", root, "sh", "/usr/local/lib/lab/prepare", *MASKED)
             shutil.move(root / "grub.img", self.loader)
             self.key.unlink(missing_ok=True)

@@ -27,6 +27,7 @@ CARRIED = (
     "ansible_host", "ansible_port", "ansible_user", "ansible_connection", "ansible_become", "ansible_become_user",
     "ansible_become_method", "ansible_python_interpreter", "ansible_pipelining", "ansible_ssh_private_key_file",
     "ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args", "ib_management_address",
+    "ansible_ssh_host", "ansible_ssh_port", "ansible_ssh_user", "ansible_private_key_file", "ansible_ssh_executable",
 )  # fmt: skip
 
 
@@ -82,10 +83,11 @@ class ActionModule(CycleAction):
 
     def _connection_of(self, host: str) -> Description:
         said, variables = Description(), self.variables["hostvars"][host]
-        for name in CARRIED:
-            if name in variables and not re.search(r"(?i)sshpass|password|token", str(variables[name])):
-                said.variables["ib_nodes"][name] = plain(variables[name])
-        if secrets := [name for name in variables if re.fullmatch(r"ansible_\w*pass(word)?", name)]:
+        given = {name: plain(variables[name]) for name in CARRIED if name in variables}
+        secrets = [name for name, value in given.items() if re.search(r"(?i)sshpass|(password|token)[ =]", str(value))]
+        said.variables["ib_nodes"] |= {name: value for name, value in given.items() if name not in secrets}
+        secrets += [name for name in variables if re.fullmatch(r"ansible_\w*pass(word)?", name)]
+        if secrets:
             said.notes.append(f"Give {' and '.join(secrets)} as before: no password is written here.")
         return said
 

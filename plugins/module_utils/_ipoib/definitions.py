@@ -23,7 +23,7 @@ BYTE_ORDER_MARK = "\xef\xbb\xbf"
 
 def definitions(host: Host, names: Iterable[str]) -> List[Definition]:
     """Those with a file of their own, also several for one name. Patterns are tried on `names`."""
-    return [*_keyfiles(host), *_networkd(host, sorted(names)), *_redhat(host), *_suse(host)]
+    return [*_keyfiles(host, sorted(names)), *_networkd(host, sorted(names)), *_redhat(host), *_suse(host)]
 
 
 def text_of(host: Host, path: str) -> str:
@@ -57,18 +57,28 @@ def is_yes(text: Optional[str]) -> bool:
 
 
 def _ifcfg_files(host: Host, directory: str, prefixes: Sequence[str]) -> Iterator[List[str]]:
-    """Each with its files of routes and rules."""
+    """Each with its files of routes and rules, which go by its name or its device's. Aliases are left to themselves."""
     for path in host.glob(directory + "ifcfg-*"):
-        if not LEFTOVER.search(path):
-            companions = (directory + prefix + path.partition("/ifcfg-")[2] for prefix in prefixes)
-            yield [path, *filter(host.exists, companions)]
+        if not LEFTOVER.search(path) and not re.search(r":|-range[^/]*$", path):
+            names = dict.fromkeys(filter(None, (path.partition("/ifcfg-")[2], _device(variables(_text(host, path))))))
+            yield [path, *filter(host.exists, (directory + prefix + name for name in names for prefix in prefixes))]
+
+
+def _device(keys: Dict[str, str]) -> Optional[str]:
+    child = is_yes(keys.get("PKEY")) and keys.get("PHYSDEV") and keys.get("DEVICE") in (None, "", keys["PHYSDEV"])
+    return _child(keys["PHYSDEV"], keys.get("PKEY_ID", ""), 0x8000) if child else keys.get("DEVICE")
+
+
+def _child(parent: str, pkey: str, bit: int = 0) -> Optional[str]:
+    known = re.fullmatch(r"[0-9]+|0x[0-9a-fA-F]+", pkey)
+    return f"{parent}.{int(pkey, 16 if 'x' in pkey else 10) | bit:04x}" if known else None
 
 
 def _redhat(host: Host) -> Iterator[Definition]:
     for paths in _ifcfg_files(host, REDHAT, ("route-", "route6-", "rule-", "rule6-")):
         keys = variables(_text(host, paths[0]))
         guid = _guid(keys.get("HWADDR"))
-        name = keys.get("DEVICE") or (None if guid else paths[0].partition("/ifcfg-")[2])
+        name = _device(keys) or (None if guid else paths[0].partition("/ifcfg-")[2])
         yield _definition(host, "ifcfg", paths, name, None if is_yes(keys.get("PKEY")) else guid)
 
 
@@ -77,20 +87,33 @@ def _suse(host: Host) -> Iterator[Definition]:
         yield _definition(host, "wicked", paths, paths[0].partition("/ifcfg-")[2])
 
 
-def _keyfiles(host: Host) -> Iterator[Definition]:
+def _keyfiles(host: Host, candidates: Sequence[str]) -> Iterator[Definition]:
     for path in host.glob("/etc/NetworkManager/system-connections/*"):
         if LEFTOVER.search(path) or os.path.basename(path).startswith("."):
             continue
         keys = {key: values[-1] for key, values in ini(_text(host, path)).items()}
-        name, parent = keys.get("connection.interface-name"), keys.get("infiniband.parent")
-        pkey = keys.get("infiniband.p-key") or "-1"
-        if not name and parent and re.fullmatch(r"[0-9]+|0x[0-9a-fA-F]+", pkey):
-            name = f"{parent}.{int(pkey, 16 if 'x' in pkey else 10):04x}"
+        parent, pkey = keys.get("infiniband.parent"), keys.get("infiniband.p-key") or "-1"
+        name = keys.get("connection.interface-name") or (_child(parent, pkey) if parent else None)
         guid = _guid(keys.get("infiniband.mac-address")) if pkey == "-1" else None
-        yield _definition(host, "networkmanager", [path], name, guid)
+        patterns = re.findall(r"[^;]+", keys.get("match.interface-name", ""))
+        if name or guid or pkey != "-1" or keys.get("connection.type") != "infiniband":
+            yield _definition(host, "networkmanager", [path], name, guid)
+            continue
+        for each in (each for each in candidates if "." not in each and _matches(each, patterns)):
+            yield _definition(host, "networkmanager", [path], each, shared=patterns != [each])
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    """A ! before the first turns them all round."""
+    found = any(fnmatch.fnmatchcase(name, each.lstrip("!")) for each in patterns)
+    return not patterns or found != patterns[0].startswith("!")
 
 
 def _networkd(host: Host, candidates: Sequence[str]) -> Iterator[Definition]:
+    """Where networkd runs, it says itself which file a link has."""
+    links = {name: f"/run/systemd/netif/links/{host.value(f'/sys/class/net/{name}/ifindex')}" for name in candidates}
+    in_force = {name: variables(_text(host, state)).get("NETWORK_FILE") for name, state in links.items()}
+    hostname = host.value("/proc/sys/kernel/hostname") or ""
     for path in host.glob("/etc/systemd/network/*.net*"):
         if not path.endswith((".network", ".netdev")):
             continue
@@ -98,11 +121,13 @@ def _networkd(host: Host, candidates: Sequence[str]) -> Iterator[Definition]:
         keys = ini("\n".join(_text(host, each) for each in paths))
         names = " ".join(keys.get("NetDev.Name" if path.endswith(".netdev") else "Match.Name", [])).split()
         guid = _guid(" ".join(keys.get("Match.MACAddress", keys.get("Match.PermanentMACAddress", []))))
+        if path not in in_force.values() and not _matches(hostname, keys.get("Match.Host", [])):
+            continue
         if guid or (len(names) == 1 and not re.search(r"[*?\[!]", names[0])):
             yield _definition(host, "networkd", paths, None if guid else names[0], guid)
-        elif path.endswith(".network") and _may_match(keys):
+        elif path.endswith(".network"):
             for name in candidates:
-                if not names or any(fnmatch.fnmatchcase(name, each) for each in names):
+                if in_force[name] == path or (_may_match(keys) and _matches(name, names)):
                     yield _definition(host, "networkd", paths, name, shared=True)
 
 
@@ -111,7 +136,7 @@ def _may_match(keys: Dict[str, List[str]]) -> bool:
     wanted = {"Match.Type": "infiniband", "Match.Driver": "ib_ipoib"}
     conditions = {key: " ".join(values).split() for key, values in keys.items() if key.startswith("Match.")}
     return bool(conditions) and all(
-        key == "Match.Name" or wanted.get(key) in words for key, words in conditions.items()
+        key in ("Match.Name", "Match.Host") or wanted.get(key) in words for key, words in conditions.items()
     )
 
 
@@ -151,6 +176,7 @@ def ipoib_names(found: Sequence[Definition]) -> Set[str]:
     ports = {name for name, text in texts if IPOIB_NAME.fullmatch(name) or IPOIB_KEY.search(text)}
     lower = r"(?m)^[ \t]*(?:MASTER|master|controller|Bond|BONDING_SLAVE\w*)[ \t]*=[ \t\"']*([\w.-]+)"
     bonds = {bond for name, text in texts if name in ports for bond in re.findall(lower, text)}
+    bonds |= {name for name, text in texts if bonds & {*re.findall(r"(?mi)^uuid=\W?([\w-]+)", text)}}
     return (
         ports | bonds | {name for name, text in texts if "BONDING_SLAVE" in text and ports & {*re.findall(lower, text)}}
     )

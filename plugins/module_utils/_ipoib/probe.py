@@ -8,6 +8,7 @@ from .._facts.management import Session, ssh_session
 from .._facts.observation import Known
 from .._system.commands import SYSTEM_PATH
 from .._system.files import File
+from .._system.formats import variables
 from .._system.host import Host
 from .._typing import NotRequired, TypedDict
 from . import definitions, live, users
@@ -46,6 +47,7 @@ class Probe(TypedDict, total=False):
     theirs: List[Definition]
     shared: Dict[str, str]  # The files that hold several interfaces.
     tables: Dict[str, int]
+    gateway_device: Optional[str]  # The only interface whose ifcfg file may give the default route.
     live: Links
     users: Dict[str, List[str]]
     session: Optional[Session]
@@ -74,6 +76,7 @@ def probe(host: Host, facts: Known, options: Options) -> Probe:
         "theirs": theirs,
         "shared": {path: definitions.text_of(host, path) for path in shared if path not in ours},
         "tables": definitions.route_tables(host),
+        "gateway_device": variables(host.read("/etc/sysconfig/network") or "").get("GATEWAYDEV"),
         "live": links,
         "users": users.users(host, links),
         "session": ssh_session(host) if links else None,

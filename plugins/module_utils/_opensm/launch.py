@@ -10,10 +10,11 @@ from .._system.formats import ini, variables
 from .._system.host import Host
 from .._typing import TypedDict
 from . import conf, flags
-from .installation import DEBIAN_PORTS, MARK, UNITS, Process
+from .installation import DEBIAN_PORTS, MARK, SERVICES, UNITS, Process
 from .types import Pairs
 
 SYSCONFIG = "/etc/sysconfig/opensm"
+_GUID = r"\b(?:0x)?[0-9a-fA-F]{12,16}\b"
 DROP_INS = UNITS + "/opensm*.service.d/*.conf"
 
 
@@ -48,21 +49,32 @@ def _at_boot(host: Host, numbered: Sequence[str]) -> List[Launch]:
     known = variables("\n".join(host.read(path) or "" for path in (DEBIAN_PORTS, SYSCONFIG)))
     known.pop("OSM_CACHE_DIR", None)  # SUSE's file assigns it, and does not export it.
     argv = known.get("OPTIONS", "").split() + (["-p", known["PRIORITY"]] if known.get("PRIORITY") else [])
-    for path in host.glob(UNITS + "/opensm*.service") + host.glob(DROP_INS):
+    argv = _command(host, [*SERVICES, "opensm@.service"], known, argv)
+    guids = re.findall(_GUID, known.get("PORTS", ""))
+    if known.get("PORTS") in (None, "ALL"):
+        guids = sorted({*re.findall(f"@({_GUID})", " ".join(host.glob(UNITS + "/opensm@*")))})
+    found = []
+    for guid in guids:
+        own = dict(known)
+        found.append(_launch([*_command(host, [f"opensm@{guid}.service"], own, argv), "-g", guid], own, None))
+    # RHEL's launcher numbers the subnets by their place in GUIDS, in decimal digits.
+    each = [
+        ["-g", guid, "--subnet_prefix", f"0xfe800000000000{place:02d}"]
+        for place, guid in enumerate(known.get("GUIDS", "").split())
+    ]
+    return found or [_launch(argv + more, known, None) for more in each or [["-F", path] for path in numbered] or [[]]]
+
+
+def _command(host: Host, units: Sequence[str], known: Dict[str, str], argv: List[str]) -> List[str]:
+    """opensm's arguments after the site's own units and drop-ins. Their variables are added to `known`."""
+    for path in (each for unit in units for each in [f"{UNITS}/{unit}", *host.glob(f"{UNITS}/{unit}.d/*.conf")]):
         keys = {} if _is_ours(host, path) else ini(host.read(path) or "")
         for line in keys.get("Service.Environment", ()):
             known.update(word.partition("=")[::2] for word in _words(line))
         for words in map(_words, keys.get("Service.ExecStart", ())):
             if words and os.path.basename(words[0]) == "opensm":
-                line = re.sub(r"\$\{?(\w+)\}?", lambda name: known.get(name[1], name[0]), " ".join(words[1:]))
-                argv = line.split()
-    guids = re.findall(r"\b(?:0x)?[0-9a-fA-F]{12,16}\b", known.get("PORTS", ""))
-    # RHEL's launcher numbers the subnets by their place in GUIDS, in decimal digits.
-    each = [["-g", guid] for guid in guids] or [
-        ["-g", guid, "--subnet_prefix", f"0xfe800000000000{place:02d}"]
-        for place, guid in enumerate(known.get("GUIDS", "").split())
-    ]
-    return [_launch(argv + more, known, None) for more in each or [["-F", path] for path in numbered] or [[]]]
+                argv = re.sub(r"\$\{?(\w+)\}?", lambda name: known.get(name[1], name[0]), " ".join(words[1:])).split()
+    return argv
 
 
 def _words(line: str) -> List[str]:

@@ -14,6 +14,8 @@ from .._typing import TypedDict
 DEFAULT = "0x7fff"
 KEYWORDS = ("ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF")
 LONGEST_LINE = 4094
+# What a reload leaves as it is on a broadcast group that exists, with opensm's defaults.
+GROUP_FLAGS = {"ipoib": "no", "mtu": "4", "rate": "3", "sl": "0", "scope": "2", "Q_Key": "", "TClass": ""}
 
 
 class Rule(TypedDict):
@@ -115,7 +117,9 @@ def _header(text: str, position: int) -> Tuple[str, Dict[str, str]]:
     # With no key, opensm picks one, or adds to the partition of that name.
     unkeyed = DEFAULT if name == "Default" else f"unkeyed-{position}"
     found = f"0x{number & 0x7FFF:04x}" if number & 0x7FFF else unkeyed
-    return found, {flag: value or "" for flag, value in flags}
+    # Each scope adds a broadcast group.
+    scopes = ",scope=".join(value or "" for flag, value in flags if flag == "scope")
+    return found, {flag: scopes if flag == "scope" else value or "" for flag, value in flags}
 
 
 def _membership(word: str) -> str:

@@ -71,7 +71,11 @@ def _group(by_host: Mapping[str, Variables], odd: dict[str, list[str]]) -> Varia
         spelt = {host: json.dumps(own.get(name)) for host, own in by_host.items()}
         usual, count = Counter(spelt.values()).most_common(1)[0]
         shared = count == len(by_host) or (count > 1 and not name.startswith(PERSONAL))
-        if shared and usual != "null" and name not in ("ansible_host", "ib_management_address", "opensm_priority"):
+        if (
+            shared
+            and usual != "null"
+            and name not in ("ansible_host", "ansible_ssh_host", "ib_management_address", "opensm_priority")
+        ):
             common[name] = next(own[name] for host, own in by_host.items() if spelt[host] == usual)
         if count < len(by_host) < 2 * count and not name.startswith(PERSONAL):
             odd[name] = [host for host in by_host if spelt[host] != usual]

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -77,12 +77,17 @@ def _names(context: Context) -> dict[str, list[str]]:
     if context.common["activate"]:
         return found
     stanzas = ifupdown.stanzas({path: text for path, text in shared.items() if not netplan.is_file(path)})
-    written = {each.name: str(each.options) for each in stanzas if each.name}
-    written |= {str(each.keys.get("set-name") or each.key): str(each.keys) for each in netplan.entries(shared)}
-    ports = {
-        name for name, text in written.items() if IPOIB_NAME.fullmatch(name) or re.search("infiniband|/mode", text)
-    }
-    bonds = {name for name, text in written.items() if "bond" in name + text and ports & {*re.findall(r"[\w.]+", text)}}
+    lower: dict[str, list[str]] = defaultdict(list)
+    ports = {each.name for each in stanzas if each.name and IPOIB_NAME.fullmatch(each.name)}
+    for name, key, value in ((each.name, *option) for each in stanzas if each.name for option in each.options):
+        ports |= {name} if re.search(rf"/sys/class/net/({re.escape(name)}|\$\{{?IFACE\}}?)/mode", value) else set()
+        lower[name] += value.split() if key in ("bond-slaves", "slaves") else []
+        lower[value] += [name] * (key == "bond-master")
+    for each in netplan.entries(shared):
+        name = str(each.keys.get("set-name") or each.key)
+        ports |= {name} if IPOIB_NAME.fullmatch(name) or "infiniband-mode" in each.keys else set()
+        lower[name] += map(str, netplan.lower(each) if each.kind == "bonds" else ())
+    bonds = {name for name, names in lower.items() if any(one in ports or IPOIB_NAME.fullmatch(one) for one in names)}
     names = ports | bonds | {each["name"] for each in probe["theirs"] if each["name"]}
     return {name: [] for name in sorted(names) if ":" not in name} | found
 
@@ -95,7 +100,10 @@ def _links(context: Context, notes: list[str]) -> list[Link]:
             notes.append(f"{each['name']} is left alone: the role would name that child of {each['parent']} otherwise.")
             del members[each["name"]]
     context.settings["ipoib"].update({"interfaces": [], "exclusive": False, "backend": "auto"})
-    for claim in claims.find(context, {name: name for name in members}):
+    first = claims.find(context, {name: name for name in members})
+    profiles = {claim.found.profile: claim.owner for claim in first if claim.found.profile}
+    for claim in first:
+        claim.found.master = profiles.get(claim.found.master or "", claim.found.master)
         members[claim.owner] = members[claim.owner] or claim.found.members
         if claim.found.master in members and claim.owner not in members[claim.found.master]:
             members[claim.found.master] = [*members[claim.found.master], claim.owner]
@@ -104,15 +112,19 @@ def _links(context: Context, notes: list[str]) -> list[Link]:
     items = [item.blank(name, name) | {"members": members.get(name, []), "master": masters.get(name)} for name in names]
     context.settings["ipoib"]["interfaces"] = items
     theirs = claims.find(context, {name: name for name in names})
-    built = links.build(context, {name: name for name in names}, theirs, detect.backend(context, theirs), routed=False)
-    notes += [line for line in context.refusals if not line.startswith("ipoib_backend")]
+    backend = detect.backend(context, theirs)
+    built = links.build(context, {name: name for name in names}, theirs, backend, routed=False)
+    # Their text quotes lines of the host's files, which may hold a secret.
+    refused = [name for name in names if any(line.startswith(f"{name} is ") for line in context.refusals)]
+    notes += [f"{name} has something that the role cannot keep. site.yml --check names it." for name in refused]
     notes += [f"{each.owner} cannot be taken over: {why}." for each in theirs for why in each.obstacles]
     found = []
     for link in built:
         name, live = link["name"], probe["live"].get(link["name"])
         own = [each for each in theirs if each.owner == name]
         link = _without_rail_routing(probe["state"]["links"][name]) if name in probe["state"]["links"] else link
-        up = live["up"] if live else any(not each.found.dormant for each in own) or name in probe["state"]["links"]
+        starts = link["master"] or name in probe["state"]["links"] or any(not each.found.dormant for each in own)
+        up = live["up"] if live else starts
         used = own or name in probe["state"]["links"] or link["master"] or link["members"] or link["parent"]
         if live and up:
             _correct(link, live, notes)
@@ -121,15 +133,19 @@ def _links(context: Context, notes: list[str]) -> list[Link]:
         elif own:
             notes.append(f"{name} is left alone: it is down.")
         if up and link.get("kept", {}).get("lines"):
-            lines = "; ".join(" ".join(line.split()) for _place, line in link["kept"]["lines"])
-            notes.append(f"{name} keeps these in its file: {_without_secrets(lines)}.")
+            words = (
+                re.sub(r"^\[.*\]\s", "", line) if backend != "netplan" else place
+                for place, line in link["kept"]["lines"]
+            )
+            keys = dict.fromkeys(re.split(r"[\s=]", word)[0] for word in words)
+            notes.append(f"{name} keeps the lines of its file that start with {', '.join(keys)}.")
+    aliases = {
+        each.name for each in ifupdown.stanzas(probe["shared"]) if each.name and each.name.partition(":")[0] in names
+    }
+    notes += [f"The alias {name} is left alone." for name in sorted(aliases - {*names})]
     parents = {link["parent"] for link in found} - {link["name"] for link in found}
     found += [link for link in built if link["name"] in parents]
     return sorted(found, key=lambda link: (bool(link["members"]), bool(link["parent"]), link["name"]))
-
-
-def _without_secrets(text: str) -> str:
-    return re.sub(r"(?i)(pass(word|wd)?|secret|token|psk)\b.*?(;|$)", r"\1 (not shown)\3", text)
 
 
 def _without_rail_routing(stored: Link) -> Link:
@@ -145,9 +161,11 @@ def _correct(link: Link, live: Link, notes: list[str]) -> None:
     name = link["name"]
     if not {*link["addresses"]} & {*live["addresses"]} and live["addresses"]:
         notes.append(f"{name} has its addresses from no file. Take a floating one out of the inventory.")
+        if link["addresses"]:
+            notes.append(f"{name}'s file gives {', '.join(link['addresses'])}. site.yml adds all but one of those.")
         link["addresses"], link["routes"], link["rules"] = live["addresses"], live["routes"], live["rules"]
     if extra := [each for each in live["addresses"] if each not in link["addresses"]]:
-        notes.append(f"{name} has {', '.join(extra)} from no file. That stays until the next boot.")
+        notes.append(f"{name} has {', '.join(extra)} from an alias or from no file. The role leaves that alone.")
     lacking = [each for each in link["addresses"] if each not in live["addresses"]]
     lacking += [f"the route to {each['to']}" for each in link["routes"] if each not in live["routes"]]
     if lacking:

@@ -56,7 +56,9 @@ class _Search:
         probe, items = self.context.probe, self.context.settings["ipoib"]["interfaces"]
         bond = any(item["name"] == owner and item["members"] for item in items)
         name = self.current[owner]
-        return Found(Setting(name, self.owners, probe["tables"], probe["live"].get(name), managed, bond))
+        return Found(
+            Setting(name, self.owners, probe["tables"], probe["live"].get(name), managed, bond, probe["gateway_device"])
+        )
 
     def own_files(self) -> Iterator[Claim]:
         for each in self.context.probe["theirs"]:
@@ -69,7 +71,11 @@ class _Search:
                 claim = Claim(
                     owner, backend, paths, each["name"] or owner, found, each["guid"], pattern=each["pattern"]
                 )
-                if claim.pattern and each["file"].rpartition("/")[2] < f"05-ibstack-{owner}.network":
+                if (
+                    backend == "networkd"
+                    and claim.pattern
+                    and each["file"].rpartition("/")[2] < f"05-ibstack-{owner}.network"
+                ):
                     claim.obstacles.append("its name sorts before 05-ibstack, and networkd uses only the first match")
                 yield claim
 
@@ -125,7 +131,9 @@ def find(context: Context, current: dict[str, str]) -> list[Claim]:
     networks = [each for each in found if each.backend == "networkd" and each.files[0].endswith(".network")]
     for claim in found:
         rivals = [each for each in found if each.owner == claim.owner and each is not claim]
-        if claim.found.dormant and claim.backend != "networkd":
+        if claim.pattern and claim.backend == "networkmanager":
+            claim.found.profile, claim.idle = None, not _is_active(claim, found)
+        elif claim.found.dormant and claim.backend not in ("networkd", "ifupdown"):
             claim.idle = claim.owner in stored or any(not each.found.dormant for each in rivals)
         elif any(claim is each for each in networks):
             claim.idle = claim is not next(each for each in networks if each.owner == claim.owner)
@@ -137,3 +145,13 @@ def find(context: Context, current: dict[str, str]) -> list[Claim]:
         if not (each.idle and (each.pattern or each.found.dormant))
         and not (each.pattern and each.owner in stored and not each.obstacles)
     ]
+
+
+def _is_active(claim: Claim, found: list[Claim]) -> bool:
+    """NetworkManager gives a profile with no interface's name to one port that has none of its own."""
+    live = claim.found.setting.live
+    if any(each.owner == claim.owner and not each.pattern for each in found) or claim.found.dormant:
+        return False
+    if live and claim.found.addresses:
+        return claim.found.addresses[0] in live["addresses"]
+    return claim is next(each for each in found if each.files == claim.files)

@@ -78,7 +78,8 @@ class Keeper:
             kept["primary"] = found.primary or kept.get("primary", "")
         lost = list(found.lost)
         if claim.backend == self.backend:
-            kept["backend"], kept["lines"] = self.backend, _union(kept.get("lines", []), found.lines)
+            before = kept.get("lines", [])
+            kept["backend"], kept["lines"] = self.backend, before + [each for each in found.lines if each not in before]
             if found.profile is not None and not self.stored:
                 kept["profile"] = found.profile
         else:
@@ -158,24 +159,44 @@ class Keeper:
         own = [each for each in self.link["routes"] if is_replaced(each, [route])]
         return any(len(rivals) == 1 or each["via"] == route["via"] or each["metric"] == route["metric"] for each in own)
 
+    def _overrules(self, line: str) -> bool:
+        """Whether a kept line would set the mode, the MTU or a route otherwise than the inventory does."""
+        item, name = self.item, re.escape(self.link["name"])
+        if re.match(r"(pre-|post-)?down\b", line):
+            return False
+        own = rf"(?:{name}|\$\{{?IFACE\}}?)"
+        modes = re.findall(rf"\b(connected|datagram)\b[^;&]*/{own}/mode", line)
+        mtus = re.findall(rf"\b(?:set (?:dev )?|ifconfig ){own} (?:up )?mtu ([0-9]+)", line)
+        return (
+            any(item["mode"] not in (None, mode) and not item["open_mode"] for mode in modes)
+            or any(item["mtu"] not in (None, int(mtu)) for mtu in mtus)
+            or any(
+                route["to"] in line and "table" not in line.lower() for route in item["routes"] if "table" not in route
+            )
+        )
+
     def _refuse_stranded(self) -> None:
         """What is kept must still work with the inventory's addresses, bond and backend."""
         kept, link = self.kept, self.link
         own = [*map(addresses.ip, link["addresses"])]
         reach = link["addresses"] + [route["to"] for route in link["routes"] if not route["via"]]
+        before = kept.get("replaced", []) + (self.stored["addresses"] if self.stored else [])
         stranded = [
             f"the route to {route['to']}" + (f" via {route['via']}" if route["via"] else "")
             for route in kept["routes"]
             if link["master"]
             or ("src" in route and route["src"] not in own)
-            or (route["via"] and not link["dhcp"] and not addresses.reaches(reach, route["via"]))
+            or (route["via"] and addresses.reaches(before, route["via"]) and not addresses.reaches(reach, route["via"]))
         ]
         stranded += [f"the rule for {rule['from']}" for rule in kept["rules"] if rule["from"] not in own]
         stranded += [f"the address {each}" for each in kept["addresses"] if link["master"]]
-        before = kept.get("replaced", []) + (self.stored["addresses"] if self.stored else [])
         gone = "|".join(re.escape(addresses.ip(each)) for each in before if addresses.ip(each) not in own)
         for _place, line in kept.get("lines", []):
-            if kept["backend"] != self.backend or (gone and re.search(rf"(?<![\w.])({gone})(?![\w.])", line)):
+            if (
+                kept["backend"] != self.backend
+                or self._overrules(line)
+                or (gone and re.search(rf"(?<![\w.])({gone})(?![\w.])", line))
+            ):
                 stranded.append(f"`{' '.join(line.split())}`")
         if kept.get("backend") != self.backend:
             kept.pop("profile", None)

@@ -77,9 +77,12 @@ def build(
 def _written(claims: list[Claim]) -> Written:
     if not claims:
         return {}
+    mtu = next((one.found.mtu for one in claims if one.found.mtu), None)
+    # A script, udev or openib.conf may be what sets the mode for such an MTU.
+    implied = "connected" if too_large(mtu, "datagram") else None
     return {
-        "mode": next((one.found.mode for one in claims if one.found.mode), None),
-        "mtu": next((one.found.mtu for one in claims if one.found.mtu), None),
+        "mode": next((one.found.mode for one in claims if one.found.mode), implied),
+        "mtu": mtu,
         "guid": next((one.guid for one in claims if one.guid), None),
         "renames": any(one.renames for one in claims),
     }

@@ -44,6 +44,10 @@ def describe(cluster: Cluster) -> dict[str, Description]:
             said.notes.append("UFM is left alone. To manage it, add the host to ib_ufm.")
         elif _is_manager(context):
             contexts[host] = context
+        elif context.probe["installed"] and _is_configured(context):
+            said.notes.append(
+                f"opensm is set up but does not run. Add the host to {GROUP}, or it will not start at boot."
+            )
     shared = {host: _shared(context, found[host].notes) for host, context in contexts.items()}
     priorities = {host: _priority(context) for host, context in contexts.items()}
     for host, context in contexts.items():
@@ -61,10 +65,15 @@ def describe(cluster: Cluster) -> dict[str, Description]:
 
 
 def _is_manager(context: Context) -> bool:
-    """From files alone: one that starts at boot, or that somebody has configured."""
     probe = context.probe
     if probe["processes"] or probe["state"] or context.common["activate"]:
         return bool(probe["processes"] or probe["state"])
+    return _is_configured(context)
+
+
+def _is_configured(context: Context) -> bool:
+    """It starts at boot, or somebody has written its files."""
+    probe = context.probe
     debian = probe["files"].get(DEBIAN_PORTS)
     if debian and variables(debian["content"] or "").get("PORTS") == "NONE":
         return False

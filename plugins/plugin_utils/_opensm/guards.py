@@ -80,6 +80,9 @@ def first_start(context: Context) -> None:
     if waiting and share["unseen"]:
         reason = f"a manager that starts here knows no port of {fold(waiting)}, and would drop them from partitions"
         context.refuse(GROUP, context.host, reason, f"{remedy}, or give those members their ib_port_guids")
+    if share["heard"] and share["partitions"]:
+        reason = f"{fold(share['heard'])} may have inherited partitions, which a manager that starts here would lack"
+        context.refuse(GROUP, context.host, reason, remedy)
     for host, one in share["heard"].items() if context.settings["opensm"]["priority"] is None else ():
         if one["state"] == "master" and one["priority"] <= share["priority"]:
             reason = f"a manager that starts here could take over from {host}, whose files this run cannot compare"

@@ -3,14 +3,18 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from ...module_utils._opensm import conf
+from ...module_utils._opensm.installation import DEBIAN_PORTS, UNITS
+from ...module_utils._system.formats import ini, variables
 from .._core.published import Pairs
 from .._core.refusals import HIDDEN
 from .._subnet import ports
 from .._subnet.ports import Chosen
 from . import files, membership, options
+from .settings import GROUP
 from .types import Context
 
 if TYPE_CHECKING:
@@ -27,7 +31,32 @@ def by_port(probe: Probe, system: System, facts: Facts, launches: list[Launch]) 
     guids = [
         guid or (next(rest, None) if each["process"] else None) for guid, each in zip(named, launches, strict=True)
     ]
+    if not any(guids) and starts_on_every_port(probe, system) and system["systemd"] and launches:
+        return {port["id"]: launches[0] for port in ports.select([{"port": "all", "options": []}], facts)[0]}
     return {guid: each for guid, each in zip(guids, launches, strict=True) if guid}
+
+
+def starts_on_every_port(probe: Probe, system: System) -> bool:
+    """PORTS=ALL is what Debian's package brings, so it counts only where somebody has written an opensm.conf too."""
+    debian = probe["files"].get(DEBIAN_PORTS)
+    configured = files.launches(probe) and not probe["processes"] and files.main_view(probe, system)["kept"]
+    return bool(configured and debian and variables(debian["content"] or "").get("PORTS") == "ALL")
+
+
+def refuse_units(context: Context) -> None:
+    """The site's own that the role's would replace, or run beside."""
+    for path, file in context.probe["files"].items() if not files.own_units(context.probe) else ():
+        commands = [line for line in ini(file["content"] or "").get("Service.ExecStart", ()) if line and UNITS in path]
+        plain = [line for line in commands if re.match(r"\S*\bopensm(\s|$)", line)]
+        if plain and not re.match(rf"{UNITS}/opensm(d|@\w*)?\.service", path):
+            reason, remedy = (
+                f"{path} starts opensm too",
+                "Move its flags to opensm.conf and opensm_ports, and remove it",
+            )
+            context.refuse(GROUP, context.host, reason, remedy)
+        elif any(".service.d/" in path or re.search(r"\s\S*/opensm\s", line) for line in commands if line not in plain):
+            reason = f"{path} starts opensm through another program, which the role's own unit would lose"
+            context.refuse(GROUP, context.host, reason, "Move its flags to opensm.conf, and take its ExecStart out")
 
 
 def _option(probe: Probe, system: System, launch: Launch, name: str) -> str:

@@ -23,6 +23,7 @@ KEPT_PART = "# Kept from the earlier file. These rules may be edited or deleted.
 # The keys of ib_partitions that replace something of an inherited rule, and the flag of each.
 STATED = {"mtu": "mtu", "ipoib": "ipoib", "rate_gbps": "rate", "sl": "sl", "members": ""}
 _HEADINGS = re.compile(rf"(?m)^({'|'.join(map(re.escape, (MARK, KEPT_PART, OWN_PART)))}).*\n?")
+_OPEN = "Default=0x7fff, ipoib : ALL=full;"  # What opensm does with no file.
 _CONSENT = "set ib_partitions_exclusive: true to drop it"
 
 
@@ -66,10 +67,13 @@ class Kept:
             if len(paths) > 1:
                 reason = f"the managers of this host read different files ({', '.join(paths)}), and would get one"
                 self._refuse([host], reason, "Leave ib_partitions unset, or set ib_partitions_exclusive: true")
+        if not any(map(has_rules, texts.values())):
+            return {}
+        in_force = {
+            host: text if has_rules(text) else _OPEN for host, text in texts.items() if probes[host]["processes"]
+        }
         texts = {host: text for host, text in texts.items() if has_rules(text)}
-        return {
-            host: text for host, text in texts.items() if probes[host]["processes"] or probes[host]["state"]
-        } or texts
+        return {host: text for host, text in texts.items() if probes[host]["state"]} | in_force or texts
 
     def _merge(self, texts: dict[str, str]) -> None:
         versions: dict[str, dict[str, list[Source]]] = defaultdict(dict)
@@ -91,8 +95,14 @@ class Kept:
                     self._refuse([host], reason, f"Write the key that it has into that file, or {_CONSENT}")
         for key, by_host in versions.items():
             first = next(iter(by_host.values()))
-            if key not in self._named and any(_meaning(rules) != _meaning(first) for rules in by_host.values()):
-                reason = f"{fold(by_host)} differ in partition {first[0].name} ({key}), which it does not list"
+            # A file that the role wrote gets what another has.
+            lacking = [host for host, text in texts.items() if host not in by_host and not text.startswith(MARK)]
+            if key not in self._named and (
+                lacking or any(_effect(each) != _effect(first) for each in by_host.values())
+            ):
+                reason = (
+                    f"{fold([*by_host, *lacking])} differ in partition {first[0].name} ({key}), which it does not list"
+                )
                 self._refuse(list(by_host), reason, f"List it, make it the same in each partitions.conf, or {_CONSENT}")
             self._theirs[key] = first
 
@@ -130,3 +140,8 @@ def _meaning(rules: list[Source]) -> Leftover:
         found["flags"].update(rule["flags"])
         found["members"].update(rule["members"])
     return found
+
+
+def _effect(rules: list[Source]) -> Leftover:
+    found = _meaning(rules)
+    return {**found, "flags": partition_file.GROUP_FLAGS | found["flags"]}

@@ -86,6 +86,9 @@ class ManagerPlan:
         if processes and not why and not self.own["allow_restart"] and all(one["unit"] for one in processes.values()):
             guards.other_subnets(context, guids)
             return in_place.plan(context, chosen, processes)
+        inherited.refuse_units(context)
+        if inherited.starts_on_every_port(self.probe, context.system) and not (self.inherited or self.own["ports"]):
+            self.notices.append("PORTS=ALL started a manager on every port. For more than one, list opensm_ports.")
         instances = [self._instance(port, first=not index) for index, port in enumerate(chosen)]
         if self.live and chosen and not self.own["allow_restart"]:
             self._protect_foreign(instances, why)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypedDict
 from ...module_utils._opensm.conf import OWN_PART
 from ...module_utils._opensm.installation import MARK
 from ...module_utils._subnet import partition_file
-from ...module_utils._subnet.partition_file import DEFAULT, KEYWORDS
+from ...module_utils._subnet.partition_file import DEFAULT, GROUP_FLAGS, KEYWORDS
 from .._core.render import render
 from .._core.values import closest
 from .._hostlist import fold, natural
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
     from ...module_utils._opensm.types import (
         Members,
     )
-
-# What a reload leaves as it is on a broadcast group that exists, with opensm's defaults.
-GROUP_FLAGS = {"ipoib": "no", "mtu": "4", "rate": "3", "sl": "0", "scope": "2", "Q_Key": "", "TClass": ""}
 
 
 class Entry(TypedDict):

@@ -52,9 +52,14 @@ def test_an_inventory_from_files_alone(cluster, tmp_path):
         "hosts": {"cn1": {"opensm_priority": 5}},
         "vars": {"opensm_routing_engine": "ftree", "opensm_options": {"lmc": 1}},
     }
-    for words in ("up logger fabric is up", "Partition io (0x0010) stays", "web: Left out", "cn3: ipoib_interfaces"):
+    for words in (
+        "ib0 keeps the lines of its file that start with up",
+        "Partition io (0x0010) stays",
+        "web: Left out",
+        "cn3: ipoib_interfaces",
+    ):
         assert words in text
-    assert "abcdef12" not in text + run.output and "hunter2" not in text
+    assert "abcdef12" not in text + run.output and "hunter2" not in text and "logger" not in text
 
 
 def test_ifupdown_itself_has_the_last_word_on_other_interfaces(cluster):

@@ -297,3 +297,70 @@ def test_the_captured_files_are_taken_over_with_their_address(shared_data, tmp_p
             r'IPADDR="?([\d.]+)', file.read_text()
         )
         assert [each["via"] for each in link["routes"]] == re.findall(r'GATEWAY="?([\d.]+)', file.read_text())
+
+
+IFCFG = "DEVICE=ib0\nIPADDR=10.20.0.7\nPREFIX=16\n"
+TWO = "Address=10.20.0.7/16\nAddress=10.21.0.7/16\n"
+PROFILE = "[connection]\ntype=infiniband\n[ipv4]\naddress1=10.20.0.7/16\naddress2=10.21.0.7/16\n"
+
+
+@pytest.mark.parametrize(
+    ("manager", "files", "stays", "absent"),
+    [
+        ("ifupdown", {INTERFACES: STANZA + " up ip route add default via 10.20.0.1 || true"}, "1 || true", "replace"),
+        ("ifupdown", {INTERFACES: STANZA + " up sleep 2\n up a\n up sleep 2"}, "up a\n    up sleep 2", "\0"),
+        ("ifupdown", {INTERFACES: STANZA + " mtu 65520"}, "echo connected", "datagram"),
+        ("ifupdown", {INTERFACES: "auto ib0\niface ib0\n address 10.20.0.9/16"}, "10.20.0.7", "10.20.0.9"),
+        ("network-scripts", {SCRIPTS + "ifcfg-ib0": IFCFG + "GATEWAY=192.168.1.1"}, "GATEWAY=192.168.1.1", "0.0.0.0/0"),
+        (
+            "network-scripts",
+            {SCRIPTS + "ifcfg-ib0": IFCFG + "IPV6INIT=no\nIPV6ADDR=fd::7/64"},
+            "IPV6INIT=no",
+            "INIT=yes",
+        ),
+        (
+            "network-scripts",
+            {SCRIPTS + "ifcfg-ib0": IFCFG + "GATEWAY=10.20.0.1", "/etc/sysconfig/network": "GATEWAYDEV=eth0"},
+            "GATEWAY=10.20.0.1",
+            "0.0.0.0/0",
+        ),
+        (
+            "network-scripts",
+            {SCRIPTS + "ifcfg-a": IFCFG, SCRIPTS + "route-ib0": "10.9.0.0/16 via 10.21.0.1"},
+            "10.9.",
+            "\0",
+        ),
+        ("network-scripts", {SCRIPTS + "ifcfg-ib0-range0": "DEVICE=ib0\nIPADDR_START=10.20.1.1"}, "10.20.0.7", "START"),
+        (
+            "network-scripts",
+            {SCRIPTS + "ifcfg-p": "DEVICE=ib0\nPKEY=yes\nPHYSDEV=ib0\nPKEY_ID=2\nBOOTPROTO=dhcp\nZONE=x"},
+            "10.20.0.7",
+            "ZONE",
+        ),
+        (
+            "networkd",
+            {"/etc/systemd/network/5.network": "[Match]\nName=!eth* lo\n[Network]\n" + TWO},
+            "10.21.0.7",
+            "\0",
+        ),
+        (
+            "networkd",
+            {"/etc/systemd/network/5.network": "[Match]\nName=ib0\nHost=x\n[Network]\n" + TWO},
+            "0.7",
+            "10.21.",
+        ),
+        ("networkd", {"/etc/systemd/network/5.network": "[Match]\nName=ib0\n[Link]\nMTUBytes=2K"}, "=2048", "2K"),
+        ("networkmanager", {"/etc/NetworkManager/system-connections/a": PROFILE}, "10.21.0.7", "\0"),
+    ],
+)
+def test_what_is_off_stays_off_and_what_is_on_stays_on(tmp_path, manager, files, stays, absent):
+    text = "".join(filter(None, outcome(tmp_path, manager, files).values()))
+    assert stays in text and absent not in text
+
+
+def test_a_hook_that_would_overrule_the_inventory_is_refused(tmp_path):
+    files = {INTERFACES: STANZA + " up echo connected > /sys/class/net/ib0/mode && ip link set ib0 mtu 65520"}
+    _machine, plan = take_over(tmp_path, "ifupdown", files)
+    assert not plan()["refusals"]
+    for keys in ({"mode": "datagram"}, {"mtu": 60000}):
+        assert "`up echo connected" in plan([IB0 | keys])["refusals"]

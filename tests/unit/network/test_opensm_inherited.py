@@ -251,3 +251,57 @@ def test_r10_a_partition_key_of_digits(tmp_path):
     site.apply()
     site.variables["ib_partitions"] = [{**NEW, "pkey": 8001}]
     assert not site.plan()["cn1"]["configure"]
+
+
+def test_a_standbys_file_does_not_replace_what_a_master_with_none_does(tmp_path):
+    site = running(Site(tmp_path, ib_partitions=[NEW]), "-p 9")
+    site.start_process("cn2", "opensm.service", "")
+    site.trees["cn2"].write(PARTITIONS, "Default=0x7fff,ipoib : ALL=limited,SELF=full;")
+    with pytest.raises(Refused, match="differ in partition Default"):
+        site.plan()
+    site.trees["cn2"].write(PARTITIONS, "Default=0x7fff,ipoib,mtu=4 : ALL=full; other=0x30 : ALL=full;")
+    with pytest.raises(Refused, match="differ in partition other"):
+        site.plan()
+
+
+def test_a_new_standby_does_not_start_without_a_look_at_the_masters_partitions(tmp_path):
+    site = running(inherited(tmp_path, managers=["cn1", "cn2"]), "-p 5")
+    site.on_fabric("cn1", 5)
+    with pytest.raises(Refused, match="cn1 may have inherited partitions"):
+        site.plan(limit=["cn2"])
+
+
+def test_ports_all_counts_on_a_host_that_was_set_up_as_a_manager(tmp_path):
+    site = Site(tmp_path, managers=["cn1"], rails=2)
+    site.trees["cn1"].write(CONF, "sm_priority 5")
+    assert site.apply()["cn1"]["guids"] == [site.guid("cn1"), site.guid("cn1", 1)]
+
+
+def test_each_instance_keeps_the_flags_of_its_own_drop_in(tmp_path):
+    site = Site(tmp_path, managers=["cn1"], rails=2)
+    for rail in (0, 1):
+        text = f"[Service]\nExecStart=\nExecStart=/usr/sbin/opensm -g %I -p {4 + rail} -l {rail}"
+        site.trees["cn1"].write(f"/etc/systemd/system/opensm@{site.guid('cn1', rail)}.service.d/a.conf", text)
+    site.apply()
+    assert {"sm_priority 4", "lmc 0"} <= lines(site)
+    assert {"sm_priority 5", "lmc 1"} <= lines(site, f"/etc/opensm/opensm-{site.guid('cn1', 1)}.conf")
+
+
+@pytest.mark.parametrize(
+    ("path", "command", "words"),
+    [
+        ("opensm@.service.d/a.conf", "/usr/bin/numactl -N 0 /usr/sbin/opensm -p 6", "through another program"),
+        ("opensm-rail1.service", "/usr/sbin/opensm -p 6", "starts opensm too"),
+    ],
+)
+def test_a_unit_that_cannot_be_taken_over_is_refused(tmp_path, path, command, words):
+    site = Site(tmp_path, managers=["cn1"])
+    site.trees["cn1"].write(f"/etc/systemd/system/{path}", f"[Service]\nExecStart={command}")
+    with pytest.raises(Refused, match=words):
+        site.plan()
+
+
+def test_several_scopes_stay(tmp_path):
+    site = inherited(tmp_path, "x=0x20,ipoib,scope=2,scope=5 : ALL;")
+    site.apply()
+    assert "scope=2,scope=5" in site.read("cn1", PARTITIONS)

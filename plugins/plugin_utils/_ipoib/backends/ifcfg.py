@@ -49,7 +49,9 @@ def files(links: list[Link], context: Context) -> Files:
     found = {}
     for link in (view(each, "ifcfg") for each in links):
         name, lines = link["name"], link["lines"]
-        needed = ["IPV6INIT"] * bool(link["v6"]["address"]) + ["BOOTPROTO"] * link["dhcp"]
+        needed = ["IPV6INIT", "IPV6ADDR", "IPV6ADDR_SECONDARIES"] * bool(link["v6"]["address"]) + ["BOOTPROTO"] * link[
+            "dhcp"
+        ]
         needed += ["DEFROUTE"] * any(route["to"] == "0.0.0.0/0" for route in link["routes"])
         ours = file("ifcfg", link=link, scripts=scripts, bond=bond_options(link))
         found[f"{REDHAT}ifcfg-{name}"] = with_assignments(ours, lines["ifcfg"], needed)

@@ -28,6 +28,7 @@ class Setting:
     live: Link | None = None
     managed: bool = False
     bond: bool = False
+    gateway_device: str | None = None
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Found:
         self.mode = str(word).lower() if str(word).lower() in ("datagram", "connected") else self.mode
 
     def set_mtu(self, word: object) -> bool:
-        number = whole(word)
+        number = int(str(word)[:-1]) * 1024 if re.fullmatch(r"[0-9]{1,2}K", str(word)) else whole(word)
         self.mtu = number or self.mtu
         return number is not None
 
@@ -136,7 +137,14 @@ class Found:
         given = _pairs(rest, ("via", "dev", "metric", "table", "src"))
         if given is None or given.pop("dev", self.setting.name) != self.setting.name:
             return False
-        return self.add_route(to, **given)
+        return self.reaches(given.get("via")) and self.add_route(to, **given)
+
+    def reaches(self, gateway: str | None) -> bool:
+        """A route through any other gateway fails, or rests on what is in other files."""
+        near = self.addresses + [route["to"] for route in self.routes if not route["via"]]
+        with suppress(Invalid):
+            return not gateway or gateway == "0.0.0.0" or addresses.reaches(near, gateway)
+        return False
 
     def add_ip_rule(self, text: str) -> bool:
         given = _pairs(text.split(), ("from", "table", "priority")) or {}

@@ -79,9 +79,10 @@ def dependents(everything: list[Stanza], name: str, ours: Collection[str]) -> li
 
 
 def read(found: Found, everything: list[Stanza], name: str) -> None:
+    found.dormant = not any(re.match("auto|allow-", each.head[0]) and name in each.head for each in everything)
     for stanza in (each for each in everything if each.name == name):
         head, options = _with_templates(stanza, everything)
-        family, method = [*head, "", ""][2:4]
+        family, method = [*head, "static"][2:4] if head[2:] else ("inet", "static")  # As ifupdown2 allows.
         if method not in ("static", "manual") and (family, method) != ("inet", "dhcp"):
             lines = [
                 " ".join(["iface", found.setting.name, *head[2:]]),
@@ -137,6 +138,8 @@ def _option(found: Found, key: str, value: str, keys: dict[str, str]) -> bool:
             found.primary = value.split()[0] if value else None
         case _ if key in _UP + _DOWN:
             command = _FORGIVING.sub("", re.sub(r"\$IFACE\b|\$\{IFACE\}", found.setting.name, value))
+            if _FORGIVING.sub("", value) != value and re.search(r" add (default|\S+/0) ", value):
+                return False  # It may well be meant to fail while another interface has the default route.
             return _command(found, " ".join(re.sub(r"^/\S+/|[\"']", "", command).split()), key in _UP)
         case _:
             return key in ("netmask", "network", "bond-mode") or (key, value) == ("bond-miimon", "100")
@@ -158,7 +161,7 @@ def _command(found: Found, command: str, up: bool) -> bool:
         r"ip (?:-[46] )?(r|ro|route|rule|a|addr|address) (add|replace|del|delete) ([^;&|]+)", command
     ):
         return _change(found, change[1], change[3], adds=not change[2].startswith("del"), up=up)
-    mode = re.search(rf"echo (connected|datagram) ?> ?/sys/class/net/{name}/mode", command)
+    mode = re.search(rf"echo (?:-n )?(connected|datagram) ?(?:>|\| ?tee) ?/sys/class/net/{name}/mode", command)
     mtu = re.search(
         rf"(?:ip link set (?:dev )?|ifconfig ){name} mtu ([0-9]+)|echo ([0-9]+) ?> ?/sys/class/net/{name}/mtu", command
     )
@@ -169,7 +172,7 @@ def _command(found: Found, command: str, up: bool) -> bool:
 
 
 def _change(found: Found, kind: str, rest: str, adds: bool, up: bool) -> bool:
-    target = found if adds else Found(found.setting)
+    target = found if adds else Found(found.setting, addresses=list(found.addresses))
     if adds != up:
         return False
     if kind.startswith("a"):

@@ -60,8 +60,7 @@ class _Keys:
 
 def redhat(found: Found, texts: list[list[str]]) -> None:
     keys = _Keys(found, texts[0][1])
-    infiniband = keys.left.get("TYPE", "").lower() == "infiniband" or "CONNECTED_MODE" in keys.left
-    if infiniband:
+    if "CONNECTED_MODE" in keys.left:
         found.set_mode("connected" if is_yes(keys.take("CONNECTED_MODE")) else "datagram")
     found.dormant = not is_yes(keys.take("ONBOOT") or "yes")
     found.dhcp = keys.take_if("BOOTPROTO", ("dhcp", "bootp"))
@@ -71,7 +70,8 @@ def redhat(found: Found, texts: list[list[str]]) -> None:
     found.master = keys.take("MASTER")
     found.add_bond_options(keys.take("BONDING_OPTS") or "")
     keys.addresses("[0-9]*", "PREFIX")
-    for address in " ".join(filter(None, map(keys.take, ("IPV6ADDR", "IPV6ADDR_SECONDARIES")))).split():
+    six = ("IPV6ADDR", "IPV6ADDR_SECONDARIES") if is_yes(keys.left.get("IPV6INIT", "yes")) else ()
+    for address in " ".join(filter(None, map(keys.take, six))).split():
         found.add_address(address)
     servers = keys.numbered("DNS[0-9]+")
     if found.add_names([keys.left[name] for name in servers], keys.left.get("DOMAIN", "").split()):
@@ -80,6 +80,8 @@ def redhat(found: Found, texts: list[list[str]]) -> None:
     found.metric = whole(keys.left.get("IPV4_ROUTE_METRIC"))
     for switch, names in (("DEFROUTE", keys.numbered("GATEWAY[0-9]*")), ("IPV6_DEFROUTE", ["IPV6_DEFAULTGW"])):
         gateway = next(filter(None, map(keys.left.get, names)), None)
+        if not found.reaches(gateway) or found.setting.gateway_device not in (None, "", found.setting.name):
+            continue
         if (
             gateway
             and is_yes(keys.left.get(switch, "yes"))
