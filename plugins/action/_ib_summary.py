@@ -18,7 +18,7 @@ from ..plugin_utils._core.action import CycleAction
 from ..plugin_utils._core.bulk import without_collector
 from ..plugin_utils._core.store import RUN, Key, Store
 from ..plugin_utils._core.variables import plain
-from ..plugin_utils._fabric import engine, gather, options
+from ..plugin_utils._fabric import engine, gather, options, slurm
 from ..plugin_utils._fabric.fleet import OK, Fleet
 from ..plugin_utils._fabric.options import OPTIONS, Options
 from ..plugin_utils._report import changes, document, output, terminal
@@ -122,6 +122,8 @@ class ActionModule(CycleAction):
         if chosen["report_dir"]:
             written = output.write_reports(report, Path(chosen["report_dir"]))
             self._lines.append(("", f"Written to {chosen['report_dir']}: {', '.join(Path(f).name for f in written)}"))
+            if any(name.endswith("topology.conf") for name in written) and report["fabric"]:
+                self._lines += terminal.left_out(slurm.left_out(report["fabric"]), slurm.NAME_THEM)
         if chosen["save_snapshot"] and chosen["snapshot"]:
             written.append(output.write_snapshot(report, Path(chosen["snapshot"]), fleet.read_in_full))
             self._lines.append(("", f"Snapshot saved: {written[-1]}"))

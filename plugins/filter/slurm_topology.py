@@ -9,7 +9,8 @@ short_description: Write Slurm's topology.conf or topology.yaml for a fabric
 version_added: 1.0.0
 description:
   - Lists each host once, on the switch of its first rail, and the switches above those leaves.
-  - A host's name is the first word of its adapter's description. Adapters with a factory description are left out.
+  - A host's name is the first word of its adapter's description.
+  - Adapters with a factory description are left out. A warning and a comment in the file name their switch ports.
 author: The ibstack maintainers (@ibstack)
 options:
   _input:
@@ -41,6 +42,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
+from ansible.utils.display import Display
 
 from ..plugin_utils._fabric import slurm
 from ..plugin_utils._fabric.files import checked
@@ -52,9 +54,13 @@ def slurm_topology(fabric: Any, format: str = "conf") -> str:
     if format not in writers:
         raise AnsibleFilterError(f"slurm_topology: format is {format!r}. Write conf or yaml.")
     try:
-        return writers[format](slurm.tree(checked(fabric)))
+        fabric = checked(fabric)
+        tree, omitted = slurm.tree(fabric), slurm.left_out(fabric)
     except FabricError as error:
         raise AnsibleFilterError(f"slurm_topology: {error}") from None
+    if omitted:
+        Display().warning(f"slurm_topology: {omitted}. {slurm.NAME_THEM}")
+    return writers[format](tree, omitted)
 
 
 class FilterModule:

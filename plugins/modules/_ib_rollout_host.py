@@ -22,7 +22,7 @@ import time
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._facts import devices
+from ..module_utils._facts import hardware
 from ..module_utils._ib_rollout import state
 from ..module_utils._ib_rollout.spare import objection
 from ..module_utils._system.host import Host
@@ -34,7 +34,7 @@ PAUSES = (5, 10, 15)
 
 
 def spare() -> Reply:
-    adapters = [devices.collect(Host(), name, False) for name in devices.names(Host())]
+    adapters = hardware.read(Host()).devices
     reason = objection(adapters)
     for pause in PAUSES:
         if reason:

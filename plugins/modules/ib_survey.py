@@ -39,7 +39,7 @@ options:
     type: float
     default: 5
   timeout:
-    description: Seconds that each scan of a subnet may take.
+    description: Seconds that the discovery of a subnet may take, and a scan of its counters for each 2,000 nodes.
     type: float
     default: 300
 extends_documentation_fragment: [ibstack.infiniband.attributes.read_only]
@@ -74,7 +74,7 @@ subnets:
       description: Why the discovery failed. Such an entry has none of the keys below.
       type: str
     text:
-      description: The output of C(ibnetdiscover).
+      description: The output of C(ibnetdiscover), after its complaints about nodes that did not answer.
       type: str
     managers:
       description: The subnet managers that answered. Null if they could not be asked.

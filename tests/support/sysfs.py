@@ -16,6 +16,10 @@ from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host im
 
 NO_MANAGER = {"state": "2: INIT", "lid": "0x0", "sm_lid": "0x0"}
 NO_CABLE = NO_MANAGER | {"state": "1: DOWN", "phys_state": "2: Polling", "rate": "10 Gb/sec (4X SDR)"}
+# A port that may run no manager has the bit 0x400. A virtual port has no LID of its own.
+NO_SMI = {"cap_mask": "0x2651ec48"}
+VIRTUAL_PORT = NO_SMI | {"lid": "0xffff"}
+SLOTS = (("3b", "1b"), ("af", "0f"))
 COUNTERS = ("symbol_error", "link_downed", "link_error_recovery", "port_rcv_errors", "port_xmit_data", "port_rcv_data")
 
 
@@ -95,6 +99,37 @@ class Tree:
         self.adapters.append(Adapter(self, name, pci or "/sys/devices/virtual", guid, files))
         return self.adapters[-1]
 
+    def virtual_function(self, name, of=None, guid=None, **files):
+        """The port of a virtual function of the adapter `of`. In a guest there is none, and so no `physfn`."""
+        number = len(self.adapters)
+        address = f"0000:{0x60 + number // 256:02x}:{number // 8 % 32:02x}.{number % 8}"
+        directory = self.pci(address, bridges={}, device="0x101c", **dict.fromkeys(pcie(), "Unknown"))
+        if of:
+            self.link(f"{directory}/physfn", of.parent)
+        return self.adapter(name, directory, guid, hca_type="MT4124").port(guid=guid, **VIRTUAL_PORT | files)
+
+    def socket_direct(self, names=("mlx5_0", "mlx5_1"), function=0):
+        """The two halves of one port of a card in two PCIe 3 slots."""
+        gen3 = pcie(8.0, 16, 8.0, 16)
+        slots = [self.pci(f"0000:{bus}:00.{function}", bridges={f"0000:00:{at}.0": gen3}, **gen3) for bus, at in SLOTS]
+        image = {"sys_image_guid": _colons(0x0002C90300000000 + (self.seed << 12), 16, 4)}
+        return [self.adapter(name, slot, **image).port() for name, slot in zip(names, slots, strict=True)]
+
+    def multi_plane(self, name="mlx5_0", planes="smi0", **files):
+        """A ConnectX-8: its data port, and the four planes that have its GUID and the only `issm` nodes."""
+        gen6 = pcie(64.0, 16, 64.0, 16)
+        slot = self.pci("0000:0b:00.0", bridges={"0000:00:0b.0": gen6}, device="0x1023", **gen6)
+        data = self.adapter(name, slot).port(**NO_SMI | {"rate": "800 Gb/sec (4X XDR)"} | files)
+        device = self.adapter(planes, slot, data.adapter.guid) if planes else None
+        return data, [device.port(guid=data.guid, rate="200 Gb/sec (1X XDR)", **files) for _ in range(4 * bool(planes))]
+
+    def nvswitch_bridge(self, **files):
+        """The ports of the ConnectX-7 that manages an HGX board's NVLink switches. Two of its functions say so."""
+        vital = [b"\x82..SN\x0cMT2412X00042..SMDL=SW_MNG..", b"\x82..SN\x0cMT2412X00042.."]
+        slots = [self.pci(f"0000:05:00.{number}", device="0x1021", vpd=vital[number // 2]) for number in range(4)]
+        usual = {"rate": "100 Gb/sec (2X HDR)"}
+        return [self.adapter(f"ibp5s0f{number}", slot).port(**usual | files) for number, slot in enumerate(slots)]
+
     def netdev(self, name, parent="/sys/devices/virtual", **files):
         """Any network interface, Ethernet by default. Returns its directory."""
         self.last_index += 1
@@ -162,7 +197,7 @@ class Adapter:
         self.tree.files(port.directory, usual | files)
         self.tree.files(f"{port.directory}/pkeys", dict(enumerate([*pkeys, "0x0000"])))
         self.tree.files(f"{port.directory}/counters", dict.fromkeys(COUNTERS, 0) | (counters or {}))
-        for family in ("umad", "issm"):
+        for family in ("umad",) if int(files.get("cap_mask") or "0", 16) & 0x400 else ("umad", "issm"):
             self.node("infiniband_mad", f"{family}{serial}", 0o600, port=number)
         self.ports.append(port)
         return port

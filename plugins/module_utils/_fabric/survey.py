@@ -6,7 +6,7 @@ import time
 from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
 from .._facts.error_counters import SYSFS_NAMES
-from .._subnet.managers import Manager, manager_at
+from .._subnet.managers import Manager, command, manager_at
 from .._subnet.managers import managers as listed_managers
 from .._system.commands import NOT_FOUND, Result, run
 from .._typing import NotRequired, TypedDict
@@ -15,7 +15,10 @@ ERROR_ROW = re.compile(r"^\s+GUID (0x[0-9a-f]+) port (\d+): (.*)$", re.M)
 PORT_GUID = re.compile(r"\]\(([0-9a-f]+)\)|^switchguid=0x([0-9a-f]+)", re.M)
 NODES_CHECKED = re.compile(r"^## Summary: (\d+) nodes checked", re.M)
 NO_ANSWER = re.compile(r"query failed on (.*), Lid (\d+)")
+NODE = re.compile(r"^(?:Switch|Ca|Rt)\s", re.M)
 MOST_NAMED = 3
+# A scan of the counters asks the nodes one by one, and gets the whole timeout for each so many.
+NODES_A_TIMEOUT = 2000
 
 
 class Place(TypedDict):
@@ -76,7 +79,9 @@ def survey(ports: List[Place], managers: List[Known], interval: float, timeout: 
             continue
         here = {int(one or other, 16) for one, other in PORT_GUID.findall(found.out)}
         seen |= here
-        record["text"], record["errors"], record["problems"] = found.out, None, {}
+        # It exits 0 when nodes did not answer, and names the paths to them on stderr.
+        unanswered = "".join(line + "\n" for line in found.err.splitlines() if "DR path" in line)
+        record["text"], record["errors"], record["problems"] = unanswered + found.out, None, {}
         record["managers"] = _ask_managers(record, [one for one in managers if int(one["guid"], 16) in here])
         # Counters are asked for by LID, which needs a master.
         if any(manager["state"] == "master" for manager in record["managers"] or ()):
@@ -116,7 +121,7 @@ def _by_port(scan: Scan) -> Dict[Tuple[str, int], Row]:
 
 
 def _tool(program: str, record: Survey, arguments: List[str], timeout: float) -> Result:
-    return run([program, "-C", record["device"], "-P", str(record["port"]), *arguments], timeout)
+    return run([*command(program, record["device"], record["port"]), *arguments], timeout)
 
 
 def _complaint(program: str, result: Result) -> str:
@@ -147,7 +152,11 @@ def _scan(record: Survey, timeout: float, not_before: float = 0.0) -> Optional[S
     started = time.monotonic()
     # A site's thresholds would hide a count that is still low.
     arguments = ["--threshold-file", "/dev/null", "--node-name-map", "/dev/null"]
-    answer = _tool("ibqueryerrors", record, arguments, timeout)
+    timeout *= max(1.0, len(NODE.findall(record["text"])) / NODES_A_TIMEOUT)
+    # Without --skip-sl it first asks the manager for the path to every port, which times out on a large fabric.
+    answer = _tool("ibqueryerrors", record, [*arguments, "--skip-sl"], timeout)
+    if "unrecognized option" in answer.err:
+        answer = _tool("ibqueryerrors", record, arguments, timeout)
     # It exits 0 when it could not ask anything. Only the summary proves a scan.
     summary = NODES_CHECKED.search(answer.out)
     if not summary:

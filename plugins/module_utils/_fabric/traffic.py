@@ -40,6 +40,7 @@ class Result(TypedDict, total=False):
     detail: str
     fault: Optional[str]
     counted: bool
+    small_passes: bool
     gbps: Optional[float]
     tcp_port: int
     address: Optional[str]
@@ -56,7 +57,7 @@ class Moved(TypedDict):
 
 PROGRAMS = {"ping": "ping", "pingpong": "ibv_ud_pingpong", "bandwidth": "ib_write_bw"}
 PINGS, EXCHANGES, MESSAGE_BYTES, BANDWIDTH_SECONDS = 5, 200, 1024, 2
-IP_AND_ICMP_HEADERS = 28
+IP_AND_ICMP_HEADERS, SMALL_PING = 28, 84
 DIRECTORY_PREFIX = "ibstack-traffic-"
 # `timeout -s KILL` kills its own process group too.
 KILLED = (-signal.SIGKILL, 124, 137)
@@ -231,6 +232,11 @@ def send(host: Host, job: Job, user: str, timeout: float) -> Result:
     if before and after and all(after[way] >= before[way] for way in ("sent", "received")):
         sent, received = after["sent"] - before["sent"], after["received"] - before["received"]
         result.update(confirm(job, result, {"sent": sent, "received": received, "unit": after["unit"]}))
+    if job["test"] == "ping" and result["outcome"] == "failed":
+        small: Job = {**job, "mtu": SMALL_PING}
+        done = run([*_command(host, small, user, timeout), job["address"]], timeout + 10, cwd="/")
+        if judge(small, done.rc, done.out + done.err, timeout)["outcome"] == "passed":
+            result["small_passes"], result["detail"] = True, f"{result['detail']}; small pings pass"
     return result
 
 

@@ -3,59 +3,48 @@
 
 import re
 import stat
-from typing import Dict, List, Optional, cast
+from typing import Dict, List, Optional, Set, cast
 
 from .._pkg.database import Packages
 from .._system.host import Host
-from . import devices, interfaces, management, pci, services, stack
+from . import devices, functions, hardware, interfaces, management, pci, services, stack
 from .attributes import PCI_ADDRESS, link_name, natural, pci_address
-from .types import Adapter, Coprocessor, Device, DeviceNode, Facts
+from .types import Adapter, Coprocessor, DeviceNode, Facts, Interface
 
 FORMAT = 1
 CORE_MODULES = ("ib_core", "ib_umad", "ib_uverbs", "ib_ipoib")
 
 
-def collect(host: Host, packages: Optional[Packages], management_address: Optional[str] = None) -> Facts:
-    names = devices.names(host)
-    adapters, gpus = pci.collect(host, _pci_directories(host, names))
-    found = [devices.collect(host, name, bool(gpus)) for name in names]
-    join_adapters(found, adapters)
+def collect(
+    host: Host, packages: Optional[Packages], management_address: Optional[str] = None, in_use_only: bool = False
+) -> Facts:
+    """`in_use_only` leaves out the keys and counters of the virtual functions that wait for a guest or a container."""
+    found, adapters, gpus = hardware.read(host)
+    netdevs = interfaces.collect(host, found)
+    idle = _idle(adapters, netdevs) if in_use_only else set()
+    for device, port in functions.pairs(each for each in found if each["name"] not in idle):
+        devices.add_tables(host, device["name"], port)
     return {
         "format": FORMAT,
         "live": host.live,
         "devices_known": bool(host.listdir("/sys/class") or host.listdir(pci.BUS)),
         "devices": found,
-        "interfaces": interfaces.collect(host, found),
+        "interfaces": netdevs,
         "adapters": adapters,
         "gpus": gpus,
         "device_nodes": _device_nodes(host),
         "modules": _modules(host),
         "coprocessors": _coprocessors(host),
-        "services": services.collect(host),
+        "services": services.collect(host, packages),
         "rule_sources": interfaces.rule_sources(host),
         "stack": stack.collect(host, packages),
         "management": management.collect(host, management_address),
     }
 
 
-def _pci_directories(host: Host, names: List[str]) -> Dict[str, str]:
-    directories = {}
-    for name in names:
-        address = pci_address(host, devices.CLASS + name)
-        if address:
-            paths = [host.realpath(devices.CLASS + name + tail) for tail in ("/device", "")]
-            directories[address] = next(path for path in paths if address in path).partition(address)[0] + address
-    return directories
-
-
-def join_adapters(found: List[Device], adapters: List[Adapter]) -> None:
-    by_address = {adapter["address"]: adapter for adapter in adapters}
-    for device in found:
-        adapter = by_address.get(device["pci"] or "")
-        device["numa_node"] = adapter["numa_node"] if adapter else None
-        device["virtual_function"] = adapter["physical_function"] is not None if adapter else None
-        if adapter:
-            adapter["devices"].append(device["name"])
+def _idle(adapters: List[Adapter], netdevs: List[Interface]) -> Set[str]:
+    used = {each["device"] for each in netdevs if each["master"] or interfaces.assigned(each)}
+    return {name for each in adapters if each["physical_function"] for name in each["devices"] if name not in used}
 
 
 def _device_nodes(host: Host) -> Optional[List[DeviceNode]]:

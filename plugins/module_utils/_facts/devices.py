@@ -9,7 +9,7 @@ from .attributes import guid, integer, key, label, leading_number, link_name, na
 from .types import Counters, Device, KeyEntry, Port, Rate
 
 CLASS = "/sys/class/infiniband/"
-IS_SUBNET_MANAGER = 0x2
+IS_SUBNET_MANAGER, MANAGER_DISABLED = 0x2, 0x400
 FULL_MEMBER = 0x8000
 
 # What a device is where its ports' link_layer misleads: matched against its name, then its driver.
@@ -22,8 +22,6 @@ KINDS = (
 )
 # Asking these for a counter sends a query that nothing answers.
 NO_COUNTERS = ("scif", "management")
-# The mark, in a card's vital product data, of a function that only manages NVLink switches.
-SWITCH_MANAGEMENT = b"SW_MNG"
 
 Nodes = Dict[Tuple[str, Optional[int]], str]
 
@@ -32,15 +30,17 @@ def names(host: Host) -> List[str]:
     return sorted(host.listdir(CLASS), key=natural)
 
 
-def collect(host: Host, name: str, beside_gpus: bool) -> Device:
+def collect(host: Host, names: List[str]) -> List[Device]:
+    """Not yet classified, and without what `add_tables` reads."""
+    nodes = _character_devices(host, names)
+    return [_device(host, name, nodes[name]) for name in names]
+
+
+def _device(host: Host, name: str, nodes: Nodes) -> Device:
     directory = CLASS + name
     node_type = label(host.value(directory + "/node_type"))
     driver = link_name(host, directory + "/device/driver")
     kind = fixed_kind(name, driver, node_type)
-    # Vital product data is slow to read, and such functions exist only on GPU boards.
-    if kind is None and (beside_gpus or not host.live) and _manages_switches(host, directory):
-        kind = "management"
-    nodes = _character_devices(host, name)
     ports = [port(host, name, int(number), kind, nodes) for number in numbered(host.listdir(directory + "/ports"))]
     return {
         "name": name,
@@ -80,19 +80,17 @@ def kind_of_ports(ports: List[Port]) -> Optional[str]:
     return "infiniband" if "infiniband" in kinds else next(iter(kinds), None)
 
 
-def _manages_switches(host: Host, directory: str) -> bool:
-    return SWITCH_MANAGEMENT in (host.read_bytes(directory + "/device/vpd", 1024) or b"")
-
-
-def _character_devices(host: Host, name: str) -> Nodes:
-    """The names of a device's umad, issm and uverbs nodes, by family and port."""
-    found: Nodes = {}
+def _character_devices(host: Host, names: List[str]) -> Dict[str, Nodes]:
+    """The names of each device's umad, issm and uverbs nodes, by family and port."""
+    found: Dict[str, Nodes] = {name: {} for name in names}
     for subsystem in ("infiniband_mad", "infiniband_verbs"):
-        beside = host.glob(f"{CLASS}{name}/device/{subsystem}/*")
-        for path in beside or host.glob(f"/sys/class/{subsystem}/*[0-9]"):
-            if host.value(path + "/ibdev") == name:
-                node = path.rpartition("/")[2]
-                found[node.rstrip("0123456789"), integer(host.value(path + "/port"))] = node
+        beside = [host.glob(f"{CLASS}{name}/device/{subsystem}/*") for name in names]
+        if not all(beside):
+            beside.append(host.glob(f"/sys/class/{subsystem}/*[0-9]"))
+        for node, path in {path.rpartition("/")[2]: path for paths in beside for path in paths}.items():
+            name = host.value(path + "/ibdev") or ""
+            if name in found:
+                found[name][node.rstrip("0123456789"), integer(host.value(path + "/port"))] = node
     return found
 
 
@@ -102,10 +100,11 @@ def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes
     kind = kind or kind_of_link(link_layer)
     gid = host.value(directory + "gids/0")
     capabilities = integer(host.value(directory + "cap_mask"))
-    table = _pkey_table(host, directory + "pkeys")
     record: Port = {
         "number": number,
         "kind": kind,
+        "function": "",
+        "fabric_port": None,
         "link_layer": link_layer,
         "state": label(host.value(directory + "state")),
         "physical_state": label(host.value(directory + "phys_state")),
@@ -113,23 +112,37 @@ def port(host: Host, device: str, number: int, kind: Optional[str], nodes: Nodes
         "sm_lid": integer(host.value(directory + "sm_lid")),
         "lmc": integer(host.value(directory + "lid_mask_count")),
         "is_sm": None if capabilities is None else bool(capabilities & IS_SUBNET_MANAGER),
+        "sm_disabled": None if capabilities is None else bool(capabilities & MANAGER_DISABLED),
         "gid": gid,
         "guid": guid(gid),
         "subnet_prefix": guid((gid or "")[:19]),
-        "pkeys": None if table is None else [entry["pkey"] for entry in table],
-        "pkey_table": table,
+        "pkeys": None,
+        "pkey_table": None,
         "netdevs": [],
         "manager": None,
         "umad": nodes.get(("umad", number)),
         "issm": nodes.get(("issm", number)),
-        "counters": counters(host, directory + "counters", kind),
-        "hw_counters": counters(host, directory + "hw_counters", kind),
+        "counters": {},
+        "hw_counters": {},
         **rate(host.value(directory + "rate"), kind),
     }
-    record["counters"].update(counters(host, directory + "counters_ext", kind))
     if kind in ("roce", "iwarp"):
         record["netdevs"] = list(filter(None, [host.value(directory + "gid_attrs/ndevs/0")]))
     return record
+
+
+def add_keys(host: Host, device: str, port: Port) -> None:
+    table = port["pkey_table"] = _pkey_table(host, f"{CLASS}{device}/ports/{port['number']}/pkeys")
+    port["pkeys"] = None if table is None else [entry["pkey"] for entry in table]
+
+
+def add_tables(host: Host, device: str, port: Port) -> None:
+    """Each key and each counter is a query of the adapter."""
+    directory = f"{CLASS}{device}/ports/{port['number']}/"
+    add_keys(host, device, port)
+    port["hw_counters"] = counters(host, directory + "hw_counters", port["kind"])
+    for name in ("counters", "counters_ext"):
+        port["counters"].update(counters(host, directory + name, port["kind"]))
 
 
 def rate(text: Optional[str], kind: str) -> Rate:

@@ -5,7 +5,7 @@ import re
 from typing import List, Optional, Tuple
 
 from .._system.host import Host
-from . import netlink, saved
+from . import functions, netlink, saved
 from .attributes import guid, integer, key, link_name, natural, pci_address
 from .types import Device, Interface, Port
 
@@ -36,8 +36,13 @@ def collect(host: Host, devices: List[Device]) -> List[Interface]:
 
 def tie_to_ports(host: Host, interfaces: List[Interface], devices: List[Device]) -> None:
     """Give each interface its `device` and `port`, and each port its `netdevs`."""
+    ports = [
+        (device, port)
+        for device, port in functions.pairs(devices)
+        if port["function"] in (*functions.DATA, functions.NVSWITCH) or port["kind"] == "omnipath"
+    ]
     for each in interfaces:
-        device, port = _find_port(host, each, devices)
+        device, port = _find_port(host, each, ports)
         if device and port:
             each["device"], each["port"] = device["name"], port["number"]
             port["netdevs"].append(each["name"])
@@ -74,6 +79,11 @@ def interface(host: Host, name: str) -> Interface:
     }
 
 
+def assigned(interface: Interface) -> List[str]:
+    """The addresses that somebody gave it: no link-local ones."""
+    return [each for each in interface.get("addresses") or [] if not each.startswith(("fe80:", "169.254."))]
+
+
 def ip_setting(host: Host, name: str, setting: str) -> Optional[int]:
     """The kernel uses the greater of the interface's value and that of "all"."""
     values = [integer(host.value(f"/proc/sys/net/ipv4/conf/{each}/{setting}")) for each in (name, "all")]
@@ -88,11 +98,12 @@ def rule_sources(host: Host) -> Optional[List[str]]:
     return None if listing is None else re.findall(r"\bfrom ([0-9.]{7,}(?:/[0-9]+)?)", listing)
 
 
-def _find_port(host: Host, interface: Interface, devices: List[Device]) -> Tuple[Optional[Device], Optional[Port]]:
+def _find_port(
+    host: Host, interface: Interface, ports: List[functions.Pair]
+) -> Tuple[Optional[Device], Optional[Port]]:
     """By the GUID in the address; failing that by PCI function and port number, as for a GUID that is still zero."""
     if interface["bond_members"] is not None:
         return None, None
-    ports = [(d, p) for d in devices for p in d["ports"] if p["kind"] in ("infiniband", "omnipath")]
     directory = CLASS + (interface["parent"] or interface["name"])
     pci = pci_address(host, directory)
     number = 1 + max(integer(host.value(directory + "/dev_port")) or 0, _old_port_index(host, directory))

@@ -46,7 +46,7 @@ class Observation(TypedDict):
 
 def observe(host: Host, wish: Wish) -> Observation:
     system, packages = describe(host), installed(host)
-    facts = collect(host, packages, wish["management_address"])
+    facts = collect(host, packages, wish["management_address"], in_use_only=True)
     shown = units.show(host, wish["units"], system["systemd"])
     known: Known = {**facts, "system": system, "packages": packages, "units": shown}
     wanted = re.compile("|".join(map(fnmatch.translate, wish["packages"])) or "$")

@@ -14,6 +14,10 @@ INFINIBAND_CLASSES = ("0x0207", "0x0c06")
 ETHERNET_CLASS = "0x0200"
 # ConnectX-3 can be either, and so calls itself "other network controller".
 OTHER_NETWORK_CLASS = "0x0280"
+# The device ids of virtual functions, from the kernel's mlx4 and mlx5 drivers. A guest has no `physfn` to tell by.
+VIRTUAL_IDS = (0x1002, 0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101A, 0x101C, 0x101E, 0xA2D3)
+# As ibstat names those that can be InfiniBand, which ConnectX-4 Lx cannot.
+VIRTUAL_MODELS = tuple(f"MT{number}" for number in VIRTUAL_IDS if number != 0x1016)
 GPU_CLASSES = ("0x0300", "0x0302", "0x0380", "0x1200")
 GPU_VENDORS = ("0x10de", "0x1002")
 FIRST_EXTENDED_CAPABILITY = 0x100
@@ -42,6 +46,11 @@ def is_adapter(pci_class: str, vendor: Optional[str]) -> bool:
     if pci_class in INFINIBAND_CLASSES:
         return True
     return pci_class in (ETHERNET_CLASS, OTHER_NETWORK_CLASS) and vendor == MELLANOX
+
+
+def is_virtual(adapter: Adapter) -> bool:
+    by_id = adapter["vendor"] in (MELLANOX, None) and integer(adapter["device_id"]) in VIRTUAL_IDS
+    return by_id or adapter["physical_function"] is not None
 
 
 def adapter(host: Host, address: str, directory: str, pci_class: str) -> Adapter:

@@ -2,24 +2,39 @@
 """The programs that use the fabric, as they run now."""
 
 import re
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
+from .._pkg.database import Packages
 from .._system.host import Host
 from .attributes import integer, numbered
-from .types import Mpxyd, Services, Slurmd, Ufm
+from .types import Mpxyd, Opensm, Services, Slurmd, Ufm
 
 UFM_CONFIGS = ("/opt/ufm/files/conf/gv.cfg", "/opt/ufm/conf/gv.cfg")
 UFM_DEFAULT_INTERFACE = "ib0"
-WATCHED = ("slurmd", "mpxyd")
+WATCHED = ("slurmd", "mpxyd", "opensm")
+OPENSM = "/usr/sbin/opensm"
 
 
-def collect(host: Host) -> Services:
+def collect(host: Host, packages: Optional[Packages]) -> Services:
     """Each is None where the host does not have it."""
     processes = _processes(host)
     mpxyd: Optional[Mpxyd] = None
     if host.exists("/etc/mpxyd.conf") or "mpxyd" in (processes or {}):
         mpxyd = {"running": None if processes is None else "mpxyd" in processes}
-    return {"slurmd": _slurmd(host, (processes or {}).get("slurmd")), "mpxyd": mpxyd, "ufm": _ufm(host)}
+    return {
+        "opensm": _opensm(host, (processes or {}).get("opensm"), (packages or {}).get("opensm")),
+        "slurmd": _slurmd(host, (processes or {}).get("slurmd")),
+        "mpxyd": mpxyd,
+        "ufm": _ufm(host),
+    }
+
+
+def _opensm(host: Host, pid: Optional[str], versions: Optional[List[str]]) -> Optional[Opensm]:
+    """Only the package's own program: UFM runs another under the same name."""
+    if not pid or not versions or not (host.readlink(f"/proc/{pid}/exe") or OPENSM).startswith(OPENSM):
+        return None
+    version = versions[-1]
+    return {"version": version, "upstream": bool(re.match(r"(\d+:)?3\.", version)) and "mlnx" not in version.lower()}
 
 
 def _processes(host: Host) -> Optional[Dict[str, str]]:

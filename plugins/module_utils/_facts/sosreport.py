@@ -6,9 +6,9 @@ from typing import Dict, List, Optional, Tuple
 
 from .._pkg.database import Packages, installed
 from .._system.host import Host
-from . import devices, interfaces, pci, saved
+from . import devices, hardware, interfaces, pci, saved
 from .attributes import guid, integer, key, leading_number
-from .collect import collect, join_adapters
+from .collect import collect
 from .error_counters import SYSFS_NAMES
 from .types import Adapter, Device, Facts, Interface, Port
 
@@ -28,7 +28,7 @@ def read(host: Host) -> Facts:
         facts["devices_known"] = bool(facts["devices"]) or facts["modules"]["ib_core"] is False
         facts["devices_known"] |= listing == "" and host.exists(COMMANDS + "infiniband/ibstat")
         facts["adapters"] = facts["adapters"] or _adapters(host, bool(facts["devices"]))
-        join_adapters(facts["devices"], facts["adapters"])
+        hardware.join(host, facts["devices"], facts["adapters"], set())
     if not facts["interfaces"]:
         facts["interfaces"] = _interfaces(host, facts["devices"])
     return facts
@@ -67,7 +67,7 @@ def _guid(text: Optional[str]) -> Optional[str]:
 
 def _device(host: Host, name: str, text: str) -> Device:
     """The record of a device that has no files, with what ibstat says of it put in."""
-    device = devices.collect(host, name, False)
+    (device,) = devices.collect(host, [name])
     fixed_kind = devices.fixed_kind(name, None, None)
     fields = _fields(text)
     device["ports"] = [
@@ -89,6 +89,7 @@ def _device(host: Host, name: str, text: str) -> Device:
 def _port(host: Host, device: str, number: int, fields: Dict[str, str], kind: Optional[str]) -> Port:
     link_layer = fields.get("Link layer")
     port = devices.port(host, device, number, kind or devices.kind_of_link(link_layer), {})
+    devices.add_tables(host, device, port)
     physical, capabilities = fields.get("Physical state", "???"), integer(fields.get("Capability mask"))
     port = {
         **port,
@@ -100,6 +101,7 @@ def _port(host: Host, device: str, number: int, fields: Dict[str, str], kind: Op
         "sm_lid": integer(fields.get("SM lid")),
         "lmc": integer(fields.get("LMC")),
         "is_sm": None if capabilities is None else bool(capabilities & devices.IS_SUBNET_MANAGER),
+        "sm_disabled": None if capabilities is None else bool(capabilities & devices.MANAGER_DISABLED),
         "guid": _guid(fields.get("Port GUID")),
     }
     status = dict(_blocks(r"^Infiniband device ('.+' port \d+) status:$", _output(host, "infiniband/ibstatus")))

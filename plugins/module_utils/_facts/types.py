@@ -31,6 +31,8 @@ class Rate(TypedDict):
 class Port(Rate):
     number: int
     kind: str
+    function: str
+    fabric_port: Optional[str]
     link_layer: Optional[str]
     state: Optional[str]
     physical_state: Optional[str]
@@ -38,6 +40,7 @@ class Port(Rate):
     sm_lid: Optional[int]
     lmc: Optional[int]
     is_sm: Optional[bool]
+    sm_disabled: Optional[bool]
     gid: Optional[str]
     guid: Optional[str]
     subnet_prefix: Optional[str]
@@ -149,7 +152,13 @@ class Ufm(TypedDict):
     fabric_interface: str
 
 
+class Opensm(TypedDict):
+    version: str
+    upstream: bool
+
+
 class Services(TypedDict):
+    opensm: Optional[Opensm]
     slurmd: Optional[Slurmd]
     mpxyd: Optional[Mpxyd]
     ufm: Optional[Ufm]

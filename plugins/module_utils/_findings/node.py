@@ -3,7 +3,9 @@
 
 from typing import List, NamedTuple, Optional, Tuple
 
+from .._facts import functions
 from .._facts.attributes import port_name
+from .._facts.interfaces import assigned as addresses
 from .._facts.types import (
     Device,
     Facts,
@@ -40,10 +42,12 @@ class Expect(NamedTuple):
 
 
 class Port:
-    """`name` is the subject of its findings."""
+    """`name` is the subject of its findings. `cable` is the fabric port whose cable it shares, if there is another."""
 
     def __init__(self, device: Device, facts: PortFacts) -> None:
         self.device, self.facts = device, facts
+        self.function = functions.function_of(device, facts)
+        self.cable: Optional[Port] = None
         self.interfaces: List[Interface] = []
         self.named = self.expected = False
 
@@ -68,11 +72,6 @@ class Port:
         return any(each.get("up") and addresses(each) for each in self.interfaces)
 
 
-def addresses(interface: Interface) -> List[str]:
-    """Those that somebody assigned: no link-local ones."""
-    return [each for each in interface.get("addresses") or [] if not each.startswith(("fe80:", "169.254."))]
-
-
 def ports_under(interface: Interface, interfaces: List[Interface]) -> List[Tuple[str, int]]:
     """Device and number of an interface's port, or of the ports of a bond's members."""
     names = interface.get("bond_members") or ()
@@ -81,23 +80,35 @@ def ports_under(interface: Interface, interfaces: List[Interface]) -> List[Tuple
 
 
 class Node:
-    """`ports` holds the InfiniBand ports alone. `probe` is what `_ib_health/probe.py` saw, or {} without it."""
+    """`probe` is what `_ib_health/probe.py` saw, or {} without it.
+
+    `rails` has one port for each cable. `ports` adds the other InfiniBand ports, but for idle virtual functions.
+    """
 
     def __init__(self, facts: Facts, expect: Optional[Expect] = None, probe: Optional[Pulse] = None) -> None:
         self.facts = facts
         self.expect = expect or Expect()
         self.probe: Pulse = probe or {}
+        # What another kind of copy lacks says nothing about the host.
+        self.first_hand = bool(facts.get("live") or facts.get("captured"))
         self.devices = facts.get("devices") or []
         self.adapters = facts.get("adapters") or []
         self.interfaces = facts.get("interfaces") or []
-        self.services = facts.get("services") or Services(slurmd=None, mpxyd=None, ufm=None)
+        self.services = facts.get("services") or Services(opensm=None, slurmd=None, mpxyd=None, ufm=None)
         self.all_ports = [Port(device, port) for device in self.devices for port in device.get("ports") or []]
-        self.ports = [port for port in self.all_ports if port.facts["kind"] == "infiniband"]
         self._by_name = {port.name: port for port in self.all_ports}
         for interface in self.interfaces:
             for port in self.ports_of(interface):
                 port.interfaces.append(interface)
+        self.rails = [self._by_name[port_name(d["name"], p["number"])] for d, p in functions.cables(self.devices)]
         self._choose_expected()
+        counted = set(self.rails)
+        self.ports = [
+            port
+            for port in self.all_ports
+            if port.function in functions.DATA
+            if port.function != functions.VIRTUAL or port in counted or port.named or port.addressed
+        ]
 
     def interface(self, name: Optional[str]) -> Optional[Interface]:
         return next((each for each in self.interfaces if each["name"] == name), None)
@@ -105,13 +116,6 @@ class Node:
     def ports_of(self, interface: Interface) -> List[Port]:
         names = [port_name(*place) for place in ports_under(interface, self.interfaces)]
         return [self._by_name[name] for name in names if name in self._by_name]
-
-    @property
-    def rails(self) -> List[Port]:
-        """The ports that count towards the expected number. A virtual function shares the cable of another port."""
-        if all(port.device.get("virtual_function") for port in self.ports):
-            return self.ports
-        return [port for port in self.ports if port.named or not port.device.get("virtual_function")]
 
     @property
     def missing_ports(self) -> int:
@@ -122,9 +126,14 @@ class Node:
         """The named ports, then the likeliest others up to the expected number. A spare port comes last."""
         ufm = self.services.get("ufm")
         used = {*self.expect.interfaces, ufm["fabric_interface"] if ufm else None}
+        places = {functions.place(port.device, port.facts): port for port in self.all_ports}
         for port in self.all_ports:
             listed = {port.name, port.facts["guid"]} & set(self.expect.named_ports)
             port.named = bool(listed or port.facts["is_sm"]) or any(each["name"] in used for each in port.interfaces)
+            port.cable = places.get(port.facts.get("fabric_port") or "")
+        for port in self.all_ports:
+            if port.named and port.function in functions.DATA:
+                port.expected = (port.cable or port).named = True
         likeliest = sorted(self.rails, key=self._likelihood, reverse=True)
         for rank, port in enumerate(likeliest):
             port.expected = port.named or rank < self.expect.ports

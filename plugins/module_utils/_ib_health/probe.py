@@ -3,12 +3,13 @@
 
 import threading
 import time
-from typing import Dict, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
+from .._facts import functions
 from .._facts.attributes import integer, port_name
 from .._facts.devices import CLASS
 from .._facts.error_counters import LIMITS, growth
-from .._facts.types import Answer, Facts, Growth, Port, Pulse
+from .._facts.types import Answer, Device, Facts, Growth, Port, Pulse
 from .._subnet.managers import manager_at, master
 from .._system.host import Host
 from .._typing import TypedDict
@@ -27,26 +28,31 @@ class Options(TypedDict):
 def probe(host: Host, facts: Facts, options: Options) -> Pulse:
     ports = {
         port_name(device["name"], port["number"]): (device["name"], port)
-        for device in facts["devices"]
-        for port in device["ports"]
-        if port["kind"] == "infiniband" and port["state"] in LINKED
+        for device, port in functions.cables(facts["devices"])
+        if port["state"] in LINKED
     }
     started = time.monotonic()
     active = {name: (device, port["number"]) for name, (device, port) in ports.items() if port["state"] in LINKED[2:]}
-    return {"managers": ask_managers(host, active), "counters": _watch(host, ports, options["interval"], started)}
+    answers = ask_managers(host, active, facts["devices"])
+    return {"managers": answers, "counters": _watch(host, ports, options["interval"], started)}
 
 
-def ask_managers(host: Host, ports: Places) -> Dict[str, Answer]:
-    """One packet a port, since equal prefixes and LIDs do not prove that two rails share a subnet.
+def ask_managers(host: Host, ports: Places, devices: List[Device]) -> Dict[str, Answer]:
+    """One packet a fabric port, since equal prefixes and LIDs do not prove that two rails share a subnet.
 
     Side by side, so that eight dead rails cost one timeout.
     """
-    answers = {}
+    fabric = {
+        port_name(device["name"], port["number"]): functions.smi(devices, device, port) is not None
+        for device, port in functions.having(devices, functions.FABRIC)
+    }
+    # Silence on a virtual function proves nothing: the fabric's operator may drop a guest's questions.
+    answers = {name: Answer(answers=None, reason="only a fabric port asks") for name in ports if name not in fabric}
 
     def ask(name: str, place: Tuple[str, int]) -> None:
-        answers[name] = _ask(host, *place)
+        answers[name] = _ask(host, *place, has_smi=fabric[name])
 
-    threads = [threading.Thread(target=ask, args=item) for item in ports.items()]
+    threads = [threading.Thread(target=ask, args=item) for item in ports.items() if item[0] in fabric]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -54,7 +60,7 @@ def ask_managers(host: Host, ports: Places) -> Dict[str, Answer]:
     return answers
 
 
-def _ask(host: Host, device: str, number: int) -> Answer:
+def _ask(host: Host, device: str, number: int, has_smi: bool) -> Answer:
     """The first question travels in the partition at index 0, which the manager's port need not be a member of."""
     answer = master(device, number)
     if answer.alive is not False:
@@ -62,8 +68,8 @@ def _ask(host: Host, device: str, number: int) -> Answer:
     directory = f"{CLASS}{device}/ports/{number}/"
     lid, first_key = (integer(host.value(directory + name)) for name in ("sm_lid", "pkeys/0"))
     apart = (first_key or 0) & DEFAULT_PARTITION not in (0, DEFAULT_PARTITION)
-    if apart and host.readlink(CLASS + device + "/device/physfn"):
-        return {"answers": None, "reason": "a virtual function outside the default partition cannot ask"}
+    if apart and not has_smi:
+        return {"answers": None, "reason": "it is outside the default partition, and may send no management packets"}
     manager = manager_at(device, number, lid) if lid else None
     runs = manager is not None and manager["state"] == "master"
     return {"answers": runs and apart, "reason": None, "runs": runs}

@@ -5,6 +5,7 @@ import random
 import time
 from typing import List
 
+from .._facts import hardware
 from .._facts.attributes import label, numbered, port_name
 from .._facts.devices import CLASS
 from .._system.host import Host
@@ -22,7 +23,7 @@ def wait(host: Host, devices: List[str], count: int, ports: List[str], interface
         pause = POLL_SECONDS
         carriers = [host.value(f"/sys/class/net/{name}/carrier") for name in interfaces]
         if _enough(list(active), count, ports) and all(carrier == "1" for carrier in carriers):
-            answers = ask_managers(host, active)
+            answers = ask_managers(host, active, hardware.read(host).devices)
             if _enough([name for name, answer in answers.items() if answer["answers"] is not False], count, ports):
                 return True
             # Uneven pauses keep a thousand hosts from greeting a new manager at the same moment.

@@ -3,6 +3,7 @@
 
 from typing import List, Optional
 
+from .._facts import functions
 from .._facts.types import Device
 from .._subnet.managers import Runner, manager_at, managers
 from .._system.commands import run
@@ -12,7 +13,7 @@ WORKING = ("master", "standby")
 
 def objection(devices: List[Device], runner: Runner = run) -> Optional[str]:
     """Why the host must stay up, or None."""
-    ports = [(device["name"], port) for device in devices for port in device["ports"]]
+    ports = [(device["name"], port) for device, port in functions.having(devices, *functions.DATA)]
     own = {port["guid"] for _device, port in ports}
     for device, port in ports:
         if not port["is_sm"] or port["state"] == "DOWN":

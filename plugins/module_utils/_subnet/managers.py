@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Ask the fabric which subnet managers it has. Every query reads only, and ends within its timeout."""
 
+import random
 import re
-from typing import Callable, Dict, List, NamedTuple, Optional, Sequence
+import time
+from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from .._facts import devices as sysfs
+from .._facts import functions, hardware
 from .._facts.types import Device
 from .._system.commands import NOT_FOUND, Result, run
+from .._system.host import Host
 from .._typing import NotRequired, TypedDict
 
 
@@ -27,8 +32,11 @@ class Answer(NamedTuple):
 
 STATES = ("inactive", "discovering", "standby", "master")
 TIMEOUT = 6.0
-# The tools try a query up to three times.
 QUERY_MILLISECONDS = "1000"
+# The other tools try a query up to three times by themselves. saquery sends it once.
+TRIES = 3
+# They send subnet management packets, which a multi-plane port takes only on its planes.
+SMI_TOOLS = ("sminfo", "smpquery", "ibnetdiscover")
 CANNOT_ASK = re.compile(r"can't open UMAD port|Failed to open|can't init UMAD|[Pp]ermission denied|ibpanic")
 SMINFO = re.compile(r"sm lid (\d+) sm guid (0x[0-9a-fA-F]+), activity count \d+ priority (\d+) state (\d+)")
 
@@ -39,24 +47,40 @@ def managers(device: str, port: int, timeout: float = TIMEOUT, runner: Runner = 
     [] means that none answers. None means that this host cannot ask: no tools, no ib_umad, or not root.
     A port stays ACTIVE after its manager has died, so only an answer proves that one lives.
     """
-    listed = runner([*_command("saquery", device, port), "SMIR"], timeout)
+    question = [*_command("saquery", device, port), "SMIR"]
+    listed = runner(question, timeout)
     found = parse_records(listed.out)
     if found:
-        return sorted(found, key=lambda one: (one["state"] != "master", -one["priority"], one["guid"]))
+        return sorted(found, key=_rank)
     # Some embedded managers keep no SMInfoRecords, but every master answers SMInfo.
     asked = runner(_command("sminfo", device, port), timeout)
     alone = parse_sminfo(asked.out)
     if alone:
-        return [alone]
+        return sorted(parse_records(_again(listed, question, timeout, runner).out), key=_rank) or [alone]
     return None if _could_not_ask(listed) and _could_not_ask(asked) else []
 
 
-def master(device: str, port: int, timeout: float = TIMEOUT, runner: Runner = run) -> Answer:
-    """Whether a master answers on a port, in one packet to its subnet administrator.
+def _rank(manager: Manager) -> Tuple[bool, int, str]:
+    return manager["state"] != "master", -manager["priority"], manager["guid"]
 
-    That is a general-services query, so it works on virtual functions and under an M_Key, where SMInfo does not.
+
+def _again(result: Result, question: List[str], timeout: float, runner: Runner) -> Result:
+    """Repeat a question that met silence. Uneven pauses keep a thousand hosts from doing so at the same moment."""
+    for attempt in range(1, TRIES):
+        if result.rc == 0 or _could_not_ask(result):
+            break
+        time.sleep(attempt * random.uniform(0.1, 0.7))
+        result = runner(question, timeout)
+    return result
+
+
+def master(device: str, port: int, timeout: float = TIMEOUT, runner: Runner = run) -> Answer:
+    """Whether a master answers on a port, in one packet to its subnet administrator if none is lost.
+
+    That is a general-services query, so it works under an M_Key, where SMInfo does not.
     """
-    asked = runner([*_command("saquery", device, port), "-c"], timeout)
+    question = [*_command("saquery", device, port), "-c"]
+    asked = _again(runner(question, timeout), question, timeout, runner)
     if "ClassPortInfo" in asked.out and asked.rc == 0:
         return Answer(True, None)
     if asked.rc == NOT_FOUND:
@@ -82,14 +106,14 @@ def description(device: str, port: int, lid: int, timeout: float = TIMEOUT, runn
 def by_port(devices: List[Device]) -> Dict[str, Optional[List[Manager]]]:
     """For `facts.devices`: each cabled port's GUID to the managers that it sees, with their `description`."""
     found: Dict[str, Optional[List[Manager]]] = {}
-    for device in devices:
-        for port in device["ports"]:
-            if port["kind"] in ("infiniband", "management") and port["guid"] and port["physical_state"] == "LinkUp":
-                # A port that no manager has ever reached has nobody to ask.
-                listed = managers(device["name"], port["number"]) if port["sm_lid"] else []
-                for one in listed or ():
-                    one["description"] = description(device["name"], port["number"], one["lid"])
-                found[port["guid"]] = listed
+    for device, port in functions.having(devices, functions.FABRIC):
+        if port["guid"] and port["physical_state"] == "LinkUp":
+            # A port that no manager has ever reached has nobody to ask.
+            listed = managers(device["name"], port["number"]) if port["sm_lid"] else []
+            for one in listed or ():
+                one["description"] = description(device["name"], port["number"], one["lid"])
+            for _device, each in [(device, port), *functions.sharing(devices, device, port, functions.SOCKET_DIRECT)]:
+                found[each["guid"] or port["guid"]] = listed
     return found
 
 
@@ -125,7 +149,19 @@ def _manager(lid: str, guid: str, priority: str, state: str) -> Manager:
 
 
 def _command(program: str, device: str, port: int) -> List[str]:
-    return [program, "-C", device, "-P", str(port), "-t", QUERY_MILLISECONDS]
+    return [*command(program, device, port), "-t", QUERY_MILLISECONDS]
+
+
+def command(program: str, device: str, port: int) -> List[str]:
+    """The start of a diagnostic tool's command line, with the device that this tool can use for a port."""
+    host = Host()
+    if program in SMI_TOOLS and len(host.listdir(sysfs.CLASS + device + "/device/infiniband")) > 1:
+        found = hardware.around(host, device)
+        for pair in functions.pairs(found):
+            if functions.place(*pair) == f"{device}/{port}":
+                plane = functions.smi(found, *pair) or pair
+                return [program, "-C", plane[0]["name"], "-P", str(plane[1]["number"])]
+    return [program, "-C", device, "-P", str(port)]
 
 
 def _could_not_ask(result: Result) -> bool:

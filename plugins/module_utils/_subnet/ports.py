@@ -4,7 +4,7 @@
 import time
 from typing import Dict, List, Mapping, Optional, Sequence
 
-from .._facts import devices
+from .._facts import devices, functions, hardware
 from .._facts.types import Device, Port
 from .._system.host import Host
 
@@ -20,28 +20,30 @@ class NamedPort(Port):
     id: str
     device: str
     name: str
-    virtual: bool
 
 
-def of_facts(found: Sequence[Device], kinds: Sequence[str] = ("infiniband",)) -> List[NamedPort]:
+def of_facts(found: Sequence[Device]) -> List[NamedPort]:
+    """The ports that carry InfiniBand traffic."""
     return [
         {
             **port,
             "id": port["guid"],
             "device": device["name"],
-            "name": f"{device['name']}/{port['number']}",
-            "virtual": bool(device.get("virtual_function")),
+            "name": functions.place(device, port),
+            "function": functions.function_of(device, port),
         }
-        for device in found
-        for port in device["ports"]
-        if port["kind"] in kinds and port["guid"]
+        for device, port in functions.having(found, *functions.DATA)
+        if port["guid"]
     ]
 
 
 def read(host: Host, device: Optional[str] = None) -> List[NamedPort]:
-    names = [device] if device else devices.names(host)
-    kinds = ("infiniband", "management") if device else ("infiniband",)
-    return of_facts([devices.collect(host, name, False) for name in names], kinds)
+    """With no counters, and with no keys for virtual functions."""
+    found = of_facts(hardware.around(host, device) if device else hardware.read(host).devices)
+    for port in found:
+        if port["function"] != functions.VIRTUAL:
+            devices.add_keys(host, port["device"], port)
+    return found
 
 
 def active(ports: List[NamedPort]) -> List[NamedPort]:
@@ -50,7 +52,10 @@ def active(ports: List[NamedPort]) -> List[NamedPort]:
 
 def unmanaged(ports: List[NamedPort]) -> List[NamedPort]:
     """The cabled ports of a host that has no active one. Which further ports must be up is for ib_health to say."""
-    return [] if active(ports) else [port for port in ports if port["physical_state"] == "LinkUp"]
+    own = [port for port in ports if port["function"] == functions.FABRIC]
+    # Why a guest's virtual function is DOWN is for ib_health to say too.
+    own = own or [port for port in ports if port["state"] != "DOWN"]
+    return [] if active(own) else [port for port in own if port["physical_state"] == "LinkUp"]
 
 
 def wrong_keys(ports: List[NamedPort], expected: Expected) -> List[str]:

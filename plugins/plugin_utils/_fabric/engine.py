@@ -6,9 +6,9 @@ from __future__ import annotations
 from ...module_utils._findings.engine import judge
 from ...module_utils._findings.finding import Finding
 from .fleet import Fleet
-from .rules import cables, changes, duplicates, managers, odd, presence, run, traffic
+from .rules import cables, changes, duplicates, managers, odd, presence, run, traffic, upstream
 
-RULES = (run, managers, presence, duplicates, cables, changes, odd, traffic)
+RULES = (run, managers, presence, duplicates, cables, changes, odd, traffic, upstream)
 
 
 def diagnose(fleet: Fleet, across: bool = True) -> list[Finding]:

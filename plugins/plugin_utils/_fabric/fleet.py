@@ -4,11 +4,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from ...module_utils._facts import functions
 from ...module_utils._findings.finding import Finding
 from . import model
 from .model import Fabric, Link
@@ -52,14 +52,21 @@ class Member:
         self.status, self.reasons, self.live = status, [reason], False
         self.findings, self.pending, self.notices = [], [], []
 
-    def ports(self) -> Iterator[Port]:
-        for device in self.facts["devices"] if self.facts else ():
-            for port in device["ports"]:
-                if port.get("kind") == "infiniband":
-                    yield Port(self.name, device, port)
+    def devices(self) -> list[Device]:
+        return self.facts["devices"] if self.facts else []
+
+    def ports(self) -> list[Port]:
+        return [Port(self.name, *pair) for pair in functions.having(self.devices(), *functions.DATA)]
+
+    def rails(self) -> list[Port]:
+        """One port for each cable."""
+        return [Port(self.name, *pair) for pair in functions.cables(self.devices())]
 
     def cabled(self) -> list[Port]:
-        return [port for port in self.ports() if port.port["physical_state"] == "LinkUp" and port.guid]
+        return [port for port in self.rails() if port.port["physical_state"] == "LinkUp" and port.guid]
+
+    def can_survey(self, port: Port) -> bool:
+        return functions.smi(self.devices(), port.device, port.port) is not None
 
     def interfaces(self) -> list[Interface]:
         return self.facts["interfaces"] if self.facts else []
@@ -84,6 +91,10 @@ class Port(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.device['name']}/{self.port['number']}"
+
+    @property
+    def function(self) -> str:
+        return functions.function_of(self.device, self.port)
 
     @property
     def guid(self) -> str:
@@ -238,7 +249,7 @@ class Fleet:
             port
             for member in self.observed
             for port in (member.cabled() if member.live else ())
-            if port.guid not in self.place and not port.device.get("virtual_function")
+            if port.guid not in self.place and port.function == functions.FABRIC
         ]
 
     @property

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from .._core.bulk import without_collector
-from . import model
+from . import model, silence
 from .model import ADAPTER, ROUTER, SWITCH, End, Fabric, FabricError, Link, Node
 
 MAX_BYTES = 64 * 2**20
@@ -107,6 +107,7 @@ class _Run:
         self.origin: str | None = None
         self.damage: str | None = None
         self.from_the_start = False
+        self.unanswered: list[silence.Query] = []
 
     def cable(self, near: End, far: End, width: str, speed: str) -> None:
         here, there = (near["guid"], near["port"]), (far["guid"], far["port"])
@@ -135,6 +136,7 @@ class _Run:
         absent = {end["guid"]: end for end in open_ends if end["guid"] not in self.nodes}
         fabric["undescribed"] = [_node(end["type"], guid, end["description"], {}) for guid, end in absent.items()]
         fabric["links"], fabric["notes"] = list(self.links.values()), notes
+        notes += silence.notes(fabric, self.unanswered)
         if self.port_list:
             _join_ports(fabric)
         return fabric
@@ -184,6 +186,8 @@ class _Scanner:
         self.node: Node | None = None
         self.ids: dict[str, str] = {}
         self.ibsim = False
+        # The program complains before it lists, so these belong to the records that follow.
+        self.unanswered: list[silence.Query] = []
 
     def scan(self, text: str) -> list[_Run]:
         if "\x1b" in text or "\x00" in text or "\ufeff" in text:
@@ -195,6 +199,7 @@ class _Scanner:
                 self._other(number, line)
         self._end_run()
         runs = [run for run in self.runs if run.nodes or run.damage or run.origin]
+        (runs or [self.rows])[-1].unanswered += self.unanswered
         if self.rows.nodes and not any(run.nodes for run in runs):
             return [self.rows]
         if self.ibsim:
@@ -224,6 +229,7 @@ class _Scanner:
             self._end_run()
             self.runs.append(_Run())
             self.runs[-1].origin = _guid(match[1])
+            self.runs[-1].unanswered, self.unanswered = self.unanswered, []
         else:
             return False
         return True
@@ -234,7 +240,9 @@ class _Scanner:
             line = line[prefix.end() :]
             if self._record(line):
                 return
-        if line.startswith("DR path"):
+        if query := silence.query(line):
+            self.unanswered.append(query)
+        elif line.startswith("DR path"):
             self.rows.from_the_start = True
         elif _IBSIM_NODE.match(line) and not re.search(rf'"S-{_HEX}"', line):
             self.ibsim = True

@@ -5,14 +5,17 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from ...module_utils._findings.finding import count
 from .._hostlist import fold, natural
 from . import model
 from .model import Fabric, FabricError
 
 _HEADER = "# Written by ibstack.infiniband from the cabling of the fabric.\n"
+NAME_THEM = "Run site.yml on their hosts, or start rdma-ndd there, so that each node description starts with the host."
 _MAX_NAME = 64
 _HOST_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
@@ -50,6 +53,33 @@ def _leaves(fabric: Fabric, names: dict[str, str]) -> dict[str, list[str]]:
     for host, found in rails.items():
         leaves[min(found)[-1]].append(host)
     return leaves
+
+
+def left_out(fabric: Fabric) -> str:
+    """Which adapters name no host, and so are in no topology. Empty if there is none."""
+    adapters = fabric["adapters"]
+    named = [node for node in adapters if _HOST_NAME.fullmatch(node.get("host") or "")]
+    # The other port of a named card is no further host.
+    cards = {node.get("system_guid") for node in named} - {None, f"0x{0:016x}"}
+    nameless = {node["guid"] for node in adapters if node.get("system_guid") not in cards} - {n["guid"] for n in named}
+    links = [
+        link
+        for link in fabric["links"]
+        if link["a"]["type"] == model.SWITCH and link["b"]["guid"] in nameless
+        if not model.is_aggregation_node(link["b"]["description"])
+    ]
+    if not links:
+        return ""
+    names, ports = switch_names(fabric), defaultdict(list)
+    for link in links:
+        ports[names.get(link["a"]["guid"], link["a"]["guid"])].append(link["a"]["port"])
+    places = [f"{name} port {', '.join(map(str, sorted(ports[name])))}" for name in sorted(ports, key=natural)]
+    adapters_left = count(len({link["b"]["guid"] for link in links}), "adapter")
+    return f"Left out: {adapters_left} with no host's name, on {'; '.join(places)}"
+
+
+def _remark(omitted: str) -> str:
+    return "".join(f"# {line}\n" for line in textwrap.wrap(f"{omitted}. {NAME_THEM}", 110)) if omitted else ""
 
 
 def tree(fabric: Fabric) -> list[Entry]:
@@ -101,17 +131,22 @@ def _roots(fabric: Fabric, tops: set[str], reach: dict[str, int], names: dict[st
     return roots
 
 
-def topology_conf(entries: list[Entry]) -> str:
-    lines = [_HEADER, "# slurm.conf needs TopologyPlugin=topology/tree.\n"]
+def topology_conf(entries: list[Entry], omitted: str = "") -> str:
+    lines = [_HEADER, "# slurm.conf needs TopologyPlugin=topology/tree.\n", _remark(omitted)]
     for entry in entries:
         key = "Nodes" if entry.nodes else "Switches"
         lines.append(f"SwitchName={entry.name} {key}={fold(entry.nodes or entry.children, suffixes=False)}\n")
     return "".join(lines)
 
 
-def topology_yaml(entries: list[Entry]) -> str:
+def topology_yaml(entries: list[Entry], omitted: str = "") -> str:
     """For Slurm 25.05 and later, which wants `topology` as the first key."""
-    lines = ["---\n", _HEADER, "- topology: infiniband\n  cluster_default: true\n  tree:\n    switches:\n"]
+    lines = [
+        "---\n",
+        _HEADER,
+        _remark(omitted),
+        "- topology: infiniband\n  cluster_default: true\n  tree:\n    switches:\n",
+    ]
     for entry in entries:
         members = fold(entry.nodes or entry.children, suffixes=False)
         lines.append(f"      - switch: {json.dumps(entry.name)}\n")

@@ -47,7 +47,7 @@ def choose(fleet: Fleet, surveys: list[Parsed], allowed: list[str]) -> list[Surv
     chosen: list[Surveyor] = []
     alike: Counter[frozenset[tuple[str | None, int | None]]] = Counter()
     for member in sorted(members, key=lambda member: member.name not in managers):
-        ports = [port for port in member.cabled() if port.guid not in seen and not port.device.get("virtual_function")]
+        ports = [port for port in member.cabled() if port.guid not in seen and member.can_survey(port)]
         if not ports or member.name in tried or member.status != OK or not member.live:
             continue
         subnets = frozenset((port.port.get("subnet_prefix"), port.port["sm_lid"]) for port in ports)

@@ -13,7 +13,9 @@ from collections.abc import Hashable, Iterator
 from statistics import median
 from typing import Any, Literal, TypedDict
 
+from ...module_utils._facts import functions
 from ...module_utils._findings.node import ports_under
+from ...module_utils._typing import NotRequired
 from .._core.store import Key
 from .._hostlist import natural
 from .fleet import OK, Fleet, Member
@@ -55,6 +57,7 @@ class Test(TypedDict):
     detail: str | None
     counted: bool | None
     gbps: float | None
+    small_passes: NotRequired[bool]
 
 
 TRAFFIC: Key[list[Test]] = Key("traffic")
@@ -138,28 +141,37 @@ def _subnets(fleet: Fleet, members: list[Member], devices: list[str]) -> _Rails:
     for member in members:
         own = {port: (a, n) for port, a, n in reversed(list(by_port(member))) if "." in a}
         seen: Counter[Hashable] = Counter()
-        for device in member.facts["devices"] if member.facts else ():
-            for port in device["ports"]:
-                native = port["kind"] == "infiniband"
-                if port["state"] != "ACTIVE" or not (device["name"] in devices if devices else native):
-                    continue
-                subnet = (
-                    place.get(port["guid"] or "", (port.get("subnet_prefix"), port["sm_lid"])) if native else "ethernet"
-                )
-                seen[subnet] += 1
-                address, network = own.get((device["name"], port["number"]), (None, None))
-                rails[subnet, seen[subnet]].append(
-                    {
-                        "host": member.name,
-                        "name": f"{device['name']}/{port['number']}",
-                        "ports": [(device["name"], port["number"])],
-                        "rate_gbps": port["rate_gbps"] if native else None,
-                        "address": address,
-                        "network": network,
-                        "fallback": member.management_address or member.system.get("hostname") or member.name,
-                    }
-                )
+        named = functions.pairs(each for each in member.devices() if each["name"] in devices)
+        for device, port in named if devices else functions.cables(member.devices()):
+            if port["state"] != "ACTIVE":
+                continue
+            native = functions.function_of(device, port) in functions.DATA
+            subnet = (
+                place.get(port["guid"] or "", (port.get("subnet_prefix"), port["sm_lid"])) if native else "ethernet"
+            )
+            seen[subnet] += 1
+            address, network = own.get((device["name"], port["number"]), (None, None))
+            rails[subnet, seen[subnet]].append(
+                {
+                    "host": member.name,
+                    "name": functions.place(device, port),
+                    "ports": [(device["name"], port["number"])],
+                    "rate_gbps": _rate(member, (device, port)) if native else None,
+                    "address": address,
+                    "network": network,
+                    "fallback": member.management_address or member.system.get("hostname") or member.name,
+                }
+            )
     return rails
+
+
+def _rate(member: Member, pair: functions.Pair) -> float | None:
+    """Each slot of a Socket Direct card is built to carry its share of the link."""
+    cable, rate = pair[1].get("fabric_port") or functions.place(*pair), pair[1]["rate_gbps"]
+    halves = sum(
+        port["fabric_port"] == cable for _, port in functions.having(member.devices(), functions.SOCKET_DIRECT)
+    )
+    return rate / (halves + 1) if rate and halves else rate
 
 
 def mark_slow(tests: list[Test]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
+from ...module_utils._facts.functions import DATA
 from ...module_utils._findings.diagnosis import diagnose
 from ...module_utils._findings.finding import Finding
 from ...module_utils._findings.node import Declared, Expect, Node, addresses
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 MAY_PASS = (
     "link-down",
     "link-disabled",
+    "virtual-function-down",
     "no-subnet-manager",
     "manager-not-serving",
     "ipoib-no-carrier",
@@ -110,11 +112,23 @@ def _expect(context: Context) -> Expect:
     interfaces = published.interfaces(context.settings)
     rails = [each for each in interfaces if not each["parent"] and not each["members"]]
     return declared._replace(
-        ports=max(declared.ports, len(rails)),
+        ports=max(declared.ports, _cables(context, [each["name"] for each in rails])),
         interfaces=tuple(each["name"] for each in interfaces),
         named_ports=_manager_ports(context),
         xeon_phi="ib_xeon_phi" in groups,
         declared=tuple(map(_declared, interfaces)),
+    )
+
+
+def _cables(context: Context, interfaces: list[str]) -> int:
+    """How many cables these interfaces need. One that the host lacks is taken to have its own."""
+    if len(interfaces) < 2:
+        return len(interfaces)
+    node = Node(context.facts)
+    ports = {each["name"]: port for port in node.all_ports for each in port.interfaces}
+    found = {ports[name].cable or ports[name] for name in interfaces if name in ports}
+    return len(found.intersection(node.rails)) + sum(
+        name not in ports or ports[name].function not in DATA for name in interfaces
     )
 
 
@@ -144,7 +158,7 @@ def _wait(node: Node, seconds: int) -> Wait:
         and (addresses(each) or not any(other["parent"] == each["name"] for other in node.interfaces))
     ]
     return {
-        "devices": list(dict.fromkeys(port.device["name"] for port in node.rails)),
+        "devices": list(dict.fromkeys(port.device["name"] for port in node.ports if port.named or port in node.rails)),
         "count": sum(port.expected for port in node.ports),
         "ports": [port.name for port in node.ports if port.named],
         "interfaces": used,

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, cast
 
+from ...module_utils._facts import functions
 from ...module_utils._typing import Reply
 from .._core import published, roles
 from .._core import steps as core
@@ -33,7 +34,7 @@ SLICED = (
 
 
 def _rank(settings: published.Settings, facts: Facts, controller: bool, drains: bool) -> int:
-    managing = [port for device in facts["devices"] for port in device["ports"] if port["is_sm"]]
+    managing = [port for _device, port in functions.having(facts["devices"], *functions.DATA) if port["is_sm"]]
     if any(port["lid"] and port["lid"] == port["sm_lid"] for port in managing):
         return MASTER
     if managing or {"ib_subnet_managers", "ib_ufm"} & set(settings["ib_common"]["groups"]):

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ...module_utils._facts import functions
 from .._core.published import Interface, Selector
 
 if TYPE_CHECKING:
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def all_ports(facts: Facts) -> list[tuple[Device, Port]]:
-    devices = facts.get("devices", ())
-    return [(d, p) for d in devices for p in d["ports"] if p["kind"] in ("infiniband", "omnipath")]
+    pairs = functions.pairs(facts.get("devices", ()))
+    return [pair for pair in pairs if functions.function_of(*pair) in functions.DATA or pair[1]["kind"] == "omnipath"]
 
 
 def selected(select: Selector, facts: Facts) -> list[tuple[Device, Port]]:

@@ -61,6 +61,9 @@ def view(probe: Probe, system: System, launch: Launch | None) -> View:
     flags = launch["options"] if launch else []
     for part in ("options", "kept"):
         found[part] = [pair for pair in found[part] if pair[0] not in dict(flags)] + flags
+    # The role's own line only repeats the priority, and is no option that somebody chose.
+    echo = [options.AS_MASTER, dict(found["options"]).get("sm_priority")]
+    found["options"] = [pair for pair in found["options"] if pair != echo or pair in found["kept"]]
     return found
 
 

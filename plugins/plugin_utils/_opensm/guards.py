@@ -108,7 +108,7 @@ def subnet_prefix(context: Context, port: Chosen, lines: Pairs) -> None:
 def other_subnets(context: Context, guids: list[str]) -> None:
     """Every manager runs and has swept, so a cabled port that is not ACTIVE is on a subnet that has none."""
     own, share = context.settings["opensm"], context.share
-    found = [port for port in ports.candidates(context.facts) if port["kind"] == "infiniband"]
+    found = ports.candidates(context.facts, guids)
     up = [port["id"] for port in found if port["state"] == "ACTIVE"]
     waiting = ", ".join(port["name"] for port in found if port["state"] == "INIT")
     settled = context.final and context.common["activate"] and not share["idle"] and set(guids) <= set(up)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from ...module_utils._opensm import conf
 from ...module_utils._opensm.installation import DEBIAN_PORTS, SERVICES, UNITS
+from ...module_utils._subnet.ports import of_facts
 from .._core import published, steps
 from .._core.published import Pairs
 from .._core.refusals import HIDDEN
@@ -174,7 +175,8 @@ class ManagerPlan:
         context, wanted = self.context, self.own["ports"]
         interfaces = [one["name"] for one in published.interfaces(context.settings)]
         before = list(self.inherited) or self.state.get("ports", [])
-        gone = [guid for guid in self.inherited if all(guid != port["id"] for port in ports.candidates(context.facts))]
+        able = ports.candidates(context.facts, before)
+        gone = [guid for guid in self.inherited if all(guid != port["id"] for port in able)]
         if gone and self.live and context.final and not wanted:
             self.notices.append(f"The earlier manager was set up for {', '.join(gone)}, which this host does not have.")
         if not self.live and not wanted and not self.running:
@@ -191,6 +193,10 @@ class ManagerPlan:
             context.refuse("opensm_ports", ", ".join(missing), "the host has no such InfiniBand port", remedy)
         elif not chosen and context.final:
             remedy = "Run doctor.yml to see why, or choose another host"
+            if of_facts(context.facts.get("devices") or []):
+                remedy = (
+                    "A virtual function runs none, and a multi-plane port needs its SMI device. Choose another host"
+                )
             context.refuse(GROUP, context.host, "the host has no InfiniBand port that can run a manager", remedy)
         return [] if missing else chosen
 
@@ -207,7 +213,7 @@ class ManagerPlan:
         moved = self.directory != files.packaged_directory(self.probe, self.context.system)
         layers = [
             [[name, f"{self.directory}/{file}"] for name, file in FOUND_BY_NAME if moved and name not in dict(kept)],
-            [[name, value] for name, value in options.BASE.items()] + [["sm_priority", self._priority(guid)]],
+            [[name, value] for name, value in options.BASE.items()] + self._priorities(guid, kept),
             [[name, file["path"]] for name, file in self.companions.items()],
             self.own["options"],
             port["options"],
@@ -264,6 +270,12 @@ class ManagerPlan:
         elif (view["kept"], view["digests"]) != (self.main["kept"], self.main["digests"]):
             self.apart.append(guid)
         return view["kept"], source
+
+    def _priorities(self, guid: str, kept: Pairs) -> Pairs:
+        """NVIDIA's opensm takes another priority once it is master. The declared order needs the two to be equal."""
+        number, usual = self._priority(guid), self.probe["build"]["defaults"].get(options.AS_MASTER)
+        chosen_earlier = dict(kept).get(options.AS_MASTER, usual) != usual
+        return [["sm_priority", number], *([] if usual is None or chosen_earlier else [[options.AS_MASTER, number]])]
 
     def _priority(self, guid: str) -> str:
         """Ports that were taken over with different priorities keep them, until the host gets another."""

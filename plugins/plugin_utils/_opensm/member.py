@@ -5,11 +5,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ...module_utils._facts.functions import VIRTUAL
 from ...module_utils._opensm.installation import SERVICES
 from ...module_utils._subnet import ports as host_ports
 from .._core.steps import Change, Step
 from .._hostlist import fold
-from .._subnet import ports
 from . import files
 from .settings import GROUP
 from .types import Context, Plan, Wait
@@ -64,7 +64,7 @@ def _retire(context: Context) -> Plan:
     units = {process["unit"] for process in probe["processes"]}
     running: list[Spec] = [
         {"unit": files.unit(port["id"]), "guid": port["id"], "device": port["device"], "action": "stop"}
-        for port in ports.candidates(context.facts)
+        for port in host_ports.of_facts(context.facts.get("devices") or [])
         if files.unit(port["id"]) in units or (port["is_sm"] and files.unit(files.ANY_PORT) in units)
     ]
     if running and not live:
@@ -96,7 +96,7 @@ def expectation(context: Context) -> tuple[list[Step], Wait | None]:
     if not context.common["activate"]:
         return [], None
     found = host_ports.of_facts(context.facts.get("devices") or [])
-    physical = [port["id"] for port in found if not port["virtual"]]
+    physical = [port["id"] for port in found if port["function"] != VIRTUAL]
     if own["has_managers"]:
         expected = {guid: table for guid, table in share.get("expected", {}).items() if guid in physical}
         names = fold(share.get("managers", ()))

@@ -25,6 +25,9 @@ RESERVED = {
 # The role reads the log to see a sweep end.
 BASE = {"force_log_flush": "TRUE", "log_max_size": "1024"}
 
+# In NVIDIA's build only, where it is 14 unless set.
+AS_MASTER = "master_sm_priority"
+
 # From the table of options in opensm's osm_subnet.c. An option that is not listed here needs a restart.
 _LIVE_FLAGS = """
     m_key_lookup reassign_lids ignore_other_sm disable_multicast use_mfttop force_heavy_sweep port_profile_switch_nodes
@@ -104,6 +107,9 @@ def _word(name: str, value: Any) -> str:
 def needs_restart(old: Pairs, new: Pairs) -> list[str]:
     """The changed options that a reload does not take up. Nor does it restore the default of a line that is gone."""
     before, after = _grouped(old), _grouped(new)
+    if AS_MASTER not in before and after.get(AS_MASTER) == before.get("sm_priority"):
+        # It only pins the priority that the manager has, which can wait for its next start.
+        after.pop(AS_MASTER, None)
     changed = (name for name in sorted({*before, *after}) if before.get(name) != after.get(name))
     return [name for name in changed if not _QOS.fullmatch(name) and (name not in LIVE or name not in after)]
 

@@ -17,8 +17,6 @@ from .types import Context, Plan, Settings
 if TYPE_CHECKING:
     from ...module_utils._opensm.probe import Options
 
-# Seconds that ports get to follow a manager that has finished its sweep, or a switch's to notice a new port.
-SETTLE = 30
 # Every key that the tasks read.
 NOTHING: Plan = {
     "steps": [],
@@ -54,7 +52,6 @@ def plan(context: Context) -> Plan:
         # With no manager in the inventory, no step of a real run would help, so --check fails as that run would.
         "hopeless": not own["has_managers"],
         "timeout": own["timeout"],
-        "settle": min(own["timeout"], SETTLE),
         "live": context.common["activate"],
     }
 

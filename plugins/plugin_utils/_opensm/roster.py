@@ -47,7 +47,7 @@ class Roster:
         self._forget = set(forget)
 
     def _note(self, host: str, observation: Observation) -> None:
-        ports = of_facts(observation["facts"].get("devices") or [], ("infiniband", "management"))
+        ports = of_facts(observation["facts"].get("devices") or [])
         self.observed[host] = [port["id"] for port in ports]
         self.speeds.update(port["speed"] for port in ports if port["physical_state"] == "LinkUp" and port["speed"])
         if observation["probes"].get("opensm"):

@@ -94,7 +94,6 @@ class Plan(steps.Plan, total=False):
     wait: Wait | None
     hopeless: bool
     timeout: int
-    settle: int
     live: bool
 
 

@@ -25,8 +25,9 @@ def texts(report: Report) -> dict[str, str]:
         found["node-name-map"] = slurm.node_name_map(report["fabric"])
         # A fabric with no switch, or with no named host, has no topology.
         with suppress(FabricError):
-            tree = slurm.tree(report["fabric"])
-            found.update({"topology.conf": slurm.topology_conf(tree), "topology.yaml": slurm.topology_yaml(tree)})
+            tree, omitted = slurm.tree(report["fabric"]), slurm.left_out(report["fabric"])
+            found["topology.conf"] = slurm.topology_conf(tree, omitted)
+            found["topology.yaml"] = slurm.topology_yaml(tree, omitted)
     return found
 
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from ...module_utils._findings.finding import INFO, count
+from ...module_utils._findings.finding import INFO, WARNING, count
 from .._hostlist import fold_parts
 from .document import Group, Line, Report, groups, headline, overview
 
@@ -26,6 +26,12 @@ def summary(report: Report) -> list[tuple[str, str]]:
         rest = ", ".join(dict.fromkeys(group.id for group in found[MOST_GROUPS:]))
         lines.append(("", f"And {len(found) - MOST_GROUPS} more: {rest}"))
     return printable(lines)
+
+
+def left_out(what: str, fix: str) -> list[tuple[str, str]]:
+    """What Slurm's topology lacks. The file has all of it."""
+    shown = what if len(what) <= MOST_CHARACTERS else what[:MOST_CHARACTERS] + "..."
+    return printable([(WARNING, f"topology.conf: {shown}"), ("", f"    fix: {fix}")]) if what else []
 
 
 def printable(lines: list[tuple[str, str]]) -> list[tuple[str, str]]:

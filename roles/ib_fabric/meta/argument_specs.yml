@@ -50,7 +50,7 @@ argument_specs:
         type: float
         default: 300
         description: >-
-          Seconds that one scan of a subnet may take.
+          Seconds that the discovery of a subnet may take, and a scan of its counters for each 2,000 nodes.
       ib_fabric_traffic:
         type: bool
         default: false

@@ -57,6 +57,6 @@ argument_specs:
         type: raw
         default: []
       opensm_timeout:
-        description: Seconds that a manager gets to bring its subnet up.
+        description: Seconds that a manager gets to bring its subnet up, and then the hosts' ports to follow.
         type: raw
         default: 180

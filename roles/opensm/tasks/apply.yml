@@ -13,7 +13,7 @@
   ibstack.infiniband._ib_port_wait:
     partitions: "{{ __opensm_plan.wait.partitions }}"
     advice: "{{ __opensm_plan.wait.advice }}"
-    timeout: "{{ [__opensm_started | default(now().timestamp()) | int + __opensm_plan.settle - now().timestamp() | int, 0] | max }}"
+    timeout: "{{ [__opensm_started | default(now().timestamp()) | int + __opensm_plan.timeout - now().timestamp() | int, 0] | max }}"
   when: __opensm_plan.wait is not none and (not ansible_check_mode or __opensm_plan.hopeless)
 
 # In two tasks: every host must have been seen before any is planned.

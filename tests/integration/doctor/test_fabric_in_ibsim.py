@@ -173,3 +173,10 @@ def test_the_tools_read_the_node_name_map(site):
     listing = site.fabric.run(["iblinkinfo", "--node-name-map", "map"])
     assert '"leaf2"' in listing.stdout
     assert "MF0;" not in listing.stdout + listing.stderr
+
+
+def test_a_node_that_does_not_answer_the_discovery(site):
+    site.start_both()
+    site.console("Error", "cn008", " 100")
+    (finding,) = (each for each in site.findings(known=["cn002"]) if each["id"] == "fabric-incomplete")
+    assert 'cabled to "MF0;leaf2:MQM8700/U1" port 4' in finding["evidence"]

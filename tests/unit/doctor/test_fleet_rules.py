@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.engine import kinds
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.store import RUN, Store
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, gather
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, gather, survey
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric.fleet import Member, Subnet
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric.parse import parse
 
 from tests.support.fabrics import Plan, fat_tree, fleet, manager, member, saved
+from tests.support.sysfs import Tree
 
 
 @pytest.fixture
@@ -453,3 +454,72 @@ def test_hosts_that_share_a_short_name_are_two_hosts(plan):
     cluster.members = {name: Member(name, "listed") for name in ("n1.rack1", "n1.rack2", "n1.rack3")}
     assert found(cluster) == [("host-missing", "n1.rack3")]
     assert {"n1.rack1", "n1.rack2"} <= {node["host"] for node in cluster.fabric["adapters"]}
+
+
+TIMEOUT = "src/query_smp.c:199; umad (DR path slid 0; dlid 0; {} Attr {}:0) bad status 110; Connection timed out\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "attribute", "place"),
+    [
+        ("0,1,10", "0x11", 'what is cabled to "MF0;leaf1:MQM8700/U1" port 10'),
+        ("0,1,5,2,9", "0x11", 'what is cabled to "MF0;leaf2:MQM8700/U1" port 9'),
+        ("0,1,5", "0x15", '"MF0;spine1:MQM8700/U1" cabled to "MF0;leaf1:MQM8700/U1" port 5'),
+        ("0,1,30,2", "0x11", "the end of the directed route 0,1,30,2"),
+    ],
+)
+def test_a_discovery_with_timeouts_is_incomplete(plan, path, attribute, place):
+    complaint = TIMEOUT.format(path, attribute)
+    for text in (complaint * 2 + plan.text(), plan.text() + complaint):
+        finding = only(saved(text))
+        assert (finding["id"], place in finding["evidence"]) == ("fabric-incomplete", True)
+        assert "does not answer" in finding["cause"]
+
+
+def test_timeouts_of_an_earlier_run_or_of_an_optional_attribute_do_not_count(plan):
+    assert found(saved(TIMEOUT.format("0,1,10", "0x11") + plan.text() + plan.text())) == []
+    assert found(saved(TIMEOUT.format("0,1,2", "0xff90") + plan.text())) == []
+
+
+@pytest.mark.parametrize(
+    ("rate", "version", "result"),
+    [
+        ("4xNDR", "3.3.24-2", [("upstream-manager-on-ndr", "cn001")]),
+        ("4xNDR", "5.19.0.MLNX20240421.b7c161a9-0.1", []),
+        ("4xHDR", "3.3.24-2", []),
+    ],
+)
+def test_upstream_opensm_as_master_of_ndr_links(tmp_path, rate, version, result):
+    tree, cluster = Tree(tmp_path), fleet(fat_tree(rate=rate))
+    tree.write("/proc/7/comm", "opensm")
+    tree.write("/var/lib/dpkg/status", f"Package: opensm\nStatus: install ok installed\nVersion: {version}")
+    for name in ("cn001", "cn002"):
+        cluster.members[name].facts["services"] = tree.facts()["services"]
+    assert found(cluster) == result
+
+
+@pytest.mark.parametrize(
+    ("shape", "why"),
+    [
+        (lambda tree: tree.virtual_function("mlx5_0"), "a guest may not ask"),
+        (lambda tree: tree.multi_plane(planes=None), "may send no subnet management packets"),
+    ],
+)
+def test_a_port_that_may_not_survey_is_not_checked(tmp_path, plan, shape, why):
+    shape(tree := Tree(tmp_path))
+    cluster = fleet(plan, subnets=[], intended_managers=[])
+    cluster.members = {"cn001": Member("cn001", facts=tree.facts())}
+    assert survey.choose(cluster, [], []) == []
+    finding = only(cluster)
+    assert (finding["id"], finding["severity"], why in finding["evidence"]) == ("fabric-not-checked", "info", True)
+
+
+def test_only_fabric_ports_survey_and_are_looked_for(tmp_path, plan):
+    tree, cluster = Tree(tmp_path), fleet(plan)
+    first, _second = tree.socket_direct()
+    tree.write(f"{first.directory}/gids/0", "fe80:0000:0000:0000:" + plan["cn003"].guid_text()[2:])
+    tree.nvswitch_bridge()
+    tree.virtual_function("mlx5_2", first.adapter)
+    cluster.members["cn003"].facts["devices"] = tree.facts()["devices"]
+    assert [port["device"] for port in survey.choose(cluster, [], ["cn003"])[0]["ports"]] == ["mlx5_0"]
+    assert found(cluster) == []

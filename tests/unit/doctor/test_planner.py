@@ -68,7 +68,8 @@ def test_a_virtual_function_stands_in_for_no_rail(tree):
     card = tree.adapter("mlx5_0", physical)
     card.port()
     assert ids(plan(tree, two, probe=probe)) == ["adapter-absent"]
-    assert ids(plan(tree, {**two, "ipoib_interfaces": [{"name": "ib2"}]}, probe=probe)) == []
+    assert ids(plan(tree, {**two, "ipoib_interfaces": [{"name": "ib2"}]}, probe=probe)) == ["adapter-absent"]
+    assert ids(plan(tree, {"ipoib_interfaces": [{"name": "ib2"}]}, probe=probe)) == []
     card.port(**NO_CABLE)
     made = plan(tree, two, probe=probe)
     assert (ids(made), made["wait"]["devices"]) == (["link-down"], ["mlx5_0"])
@@ -139,3 +140,13 @@ def test_bad_input(variable, value, words):
     (refusal,) = read({variable: value})["refusals"]["ib_health"]
     assert variable in refusal
     assert words in refusal
+
+
+def test_interfaces_on_one_cable_ask_for_one_port(tree):
+    for number, half in enumerate(tree.socket_direct()):
+        half.interface(f"ib{number}")
+    tree.virtual_function("mlx5_2", tree.adapters[0]).interface("ib2")
+    names = [{"name": f"ib{number}"} for number in range(4)]
+    probe = {"managers": {"mlx5_0 port 1": {"answers": True}}}
+    assert ids(plan(tree, {"ipoib_interfaces": names[:3]}, probe=probe)) == []
+    assert ids(plan(tree, {"ipoib_interfaces": names}, probe=probe)) == ["adapter-absent"]

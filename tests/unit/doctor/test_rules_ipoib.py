@@ -82,7 +82,7 @@ def test_the_key_at_index_zero(tree, pkeys, files, result):
 def test_a_parent_that_only_carries_children_needs_no_carrier(tree):
     port = tree.adapter().port(pkeys=["0x7fff", "0x8010"]).interface("ib0", carrier=0)
     port.interface("ib0.8010", ADDRESS, "0x8010", "ib0")
-    assert said(tree, interfaces=("ib0", "ib0.8010")) == []
+    assert said(tree, interfaces=("ib0", "ib0.8010")) == ["warning verbs-default-key-unusable mlx5_0 port 1"]
 
 
 def test_a_bond_that_has_lost_a_member(tree):

@@ -113,3 +113,14 @@ def test_descriptions_stay_text(description):
 def test_bad_input_gets_a_message(arguments, message):
     with pytest.raises(AnsibleFilterError, match=message):
         slurm_topology(*arguments)
+
+
+@pytest.mark.parametrize("form", ["conf", "yaml"])
+def test_adapters_that_name_no_host_are_counted_and_placed(form):
+    plan = fat_tree()
+    assert "Left out" not in slurm_topology(ib_fabric(plan.text()), form)
+    for name in ("cn002", "cn003", "cn008"):
+        plan[name].description = "MT4123 ConnectX6 Mellanox Technologies"
+    plan["cn007"].description = "Mellanox Technologies Aggregation Node"
+    text = slurm_topology(ib_fabric(plan.text()), form)
+    assert "# Left out: 3 adapters with no host's name, on leaf1 port 2, 3; leaf2 port 4. Run site.yml" in text

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._fabric import traffic as _traffic
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import Result
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, traffic
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -149,3 +150,36 @@ def test_a_stuck_counter_proves_nothing(tmp_path):
     adapter.port(counters={"port_xmit_data": 2**32 - 1})
     assert _traffic.counters(tree.host(), [["mlx5_0", 1]]) == {"sent": 40, "received": 80, "unit": "bytes"}
     assert _traffic.counters(tree.host(), [["mlx5_0", 2]]) is None
+
+
+@pytest.mark.parametrize(
+    ("upstream", "small", "blamed"), [(True, True, True), (True, False, False), (False, True, False)]
+)
+def test_upstream_opensm_is_the_first_suspect_when_only_small_pings_pass_on_ndr(upstream, small, blamed):
+    cluster = fleet(fat_tree(1, 2, 1, rate="4xNDR"))
+    cluster.members["cn001"].facts["services"] = {"opensm": {"version": "3.3.24", "upstream": upstream}}
+    run(cluster, lambda client, server: {**FAILS, "small_passes": small}, "ping")
+    first = engine.diagnose(cluster)[0]
+    assert (first["id"], "upstream opensm" in first["cause"]) == ("traffic-pair-failed", blamed)
+
+
+@pytest.mark.parametrize(("largest", "small_passes"), [(400, True), (0, None)])
+def test_a_ping_that_fails_is_tried_small(tmp_path, monkeypatch, largest, small_passes):
+    def ping(argv, timeout, cwd):
+        return Result(0, f"5 packets transmitted, {5 * (int(argv[argv.index('-s', 3) + 1]) <= largest)} received", "")
+
+    monkeypatch.setattr(_traffic, "run", ping)
+    monkeypatch.setattr(_traffic, "_lacks", lambda test, user: None)
+    job = {"id": 0, "test": "ping", "ports": [], "mtu": 2044, "source": "10.0.0.1", "address": "10.0.0.2"}
+    result = _traffic.send(Tree(tmp_path).host(), job, "nobody", 5)
+    assert (result["outcome"], result.get("small_passes")) == ("failed", small_passes)
+
+
+def test_each_cable_is_tested_once_and_socket_direct_by_one_slots_share(tmp_path):
+    cluster = cluster_of(2)
+    for seed, member in enumerate(cluster.members.values(), 1):
+        tree = Tree(tmp_path / member.name, seed)
+        tree.virtual_function("mlx5_2", tree.socket_direct()[0].adapter)
+        member.facts["devices"] = tree.facts()["devices"]
+    tests = traffic.schedule(cluster, list(cluster.members), ["bandwidth"], [])
+    assert [(test["client"]["name"], test["client"]["rate_gbps"]) for test in tests] == [("mlx5_0/1", 100)] * 2

@@ -3,6 +3,7 @@
 
 from typing import Iterator, List
 
+from ..._facts.pci import is_virtual
 from ..._facts.types import (
     Hop,
 )
@@ -31,7 +32,7 @@ UNKNOWN = Kind(
 def check(node: Node) -> Iterator[Found]:
     for adapter in node.adapters:
         used = any(port.device["name"] in adapter["devices"] and port.linked for port in node.ports)
-        if not used or adapter["physical_function"]:
+        if not used or is_virtual(adapter):
             continue
         bridges = {
             hop["address"]: hop["acs_redirect"]

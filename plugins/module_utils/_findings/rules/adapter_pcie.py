@@ -3,6 +3,7 @@
 
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
+from ..._facts.pci import is_virtual
 from ..._facts.types import (
     Device,
     Hop,
@@ -14,6 +15,8 @@ from ..node import Node, Port
 LANE_GBPS = {2.5: 2.0, 5: 4.0, 8: 7.88, 16: 15.75, 32: 31.5, 64: 60.0}
 # The share of an InfiniBand link's nominal rate that is data.
 DATA_SHARE = {"SDR": 0.8, "DDR": 0.8, "QDR": 0.8, "FDR": 0.97}
+# The figures above are rounded, so a path within a few per cent of its port is enough.
+ENOUGH = 0.95
 # What a hypervisor's made-up bridges claim, whatever the hardware below them does.
 EMULATED = (2.5, 1)
 
@@ -52,11 +55,11 @@ class Link(NamedTuple):
 
 
 def check(node: Node) -> Iterator[Found]:
-    paths = {each["address"]: _links(each["hops"]) for each in node.adapters if not each["physical_function"]}
+    paths = {each["address"]: _links(each["hops"]) for each in node.adapters if not is_virtual(each)}
     for device in node.devices:
         ports = [port for port in node.ports if port.device is device and (port.expected or port.linked)]
         links = paths.get(device.get("pci") or "")
-        if ports and links == [] and node.facts.get("live"):
+        if ports and links == [] and node.first_hand:
             yield UNKNOWN.found(device["name"], f"no link speed could be read for {device['pci']}")
         if not ports or not links:
             continue
@@ -66,7 +69,7 @@ def check(node: Node) -> Iterator[Found]:
         if low and low[0].best:
             speed, width = low[0].best
             yield DEGRADED.found(device["name"], f"{low[0]}; both ends can do {speed:g} GT/s x{width}")
-        elif _card_gbps(node, device, paths) < needed:
+        elif max(_card_gbps(node, device, paths), _gpu_gbps(node, device)) < needed * ENOUGH:
             evidence = f"{slowest}, which is {slowest.gbps:.0f} Gb/s; the port carries {needed:.0f} Gb/s"
             yield DEGRADED.found(device["name"], evidence, cause=SLOT, fix=MOVE)
 
@@ -104,3 +107,18 @@ def _card_gbps(node: Node, device: Device, paths: Dict[str, List[Link]]) -> floa
         and paths.get(other["pci"])
     }
     return sum(slots.values())
+
+
+def _gpu_gbps(node: Node, device: Device) -> float:
+    """The best path to a GPU on the adapter's own PCIe switch. That traffic never takes the link above the switch."""
+    own = next(each["hops"] for each in node.adapters if each["address"] == device["pci"])
+    best = 0.0
+    for gpu in node.facts.get("gpus") or []:
+        shared = sum(one["address"] == other["address"] for one, other in zip(own, gpu["hops"]))
+        if shared > 1:
+            # An idle GPU slows its link down to save power.
+            far = [
+                Link(link.name, *(link.best or (link.speed, link.width)), None) for link in _links(gpu["hops"][shared:])
+            ]
+            best = max(best, min((link.gbps for link in _links(own[shared:]) + far), default=0))
+    return best

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Fewer InfiniBand ports than expected, and where the others went."""
 
-from typing import Iterator, List
+from typing import Iterator, List, Optional
 
-from ..._facts.pci import ETHERNET_CLASS
+from ..._facts import functions
+from ..._facts.pci import ETHERNET_CLASS, is_virtual
 from ..._facts.types import (
     Adapter,
+    Device,
 )
 from ..finding import Found, Kind
 from ..node import Node, Port
@@ -15,6 +17,7 @@ INFINIBAND_CLASSES = ("0x0207", "0x0c06", "0x0280")
 GUEST_DRIVERS = ("vfio-pci", "mlx5_vfio_pci", "pci-stub", "pciback")
 # ConnectX-4 Lx, -6 Dx and -6 Lx, by PCI device id. They have no InfiniBand mode.
 ETHERNET_ONLY = (0x1015, 0x1016, 0x101D, 0x101F)
+MOST_NAMED = 24
 RDMA_MODULES = {"mlx5_core": "mlx5_ib", "mlx4_core": "mlx4_ib"}
 
 ABSENT = Kind(
@@ -81,7 +84,7 @@ def check(node: Node) -> Iterator[Found]:
     missing -= len(ethernet)
 
     # With no RDMA device, only the PCI class tells the mode.
-    others = [each for each in idle if int(each["device_id"] or "0", 16) not in ETHERNET_ONLY]
+    others = [each for each in idle if int(each["device_id"] or "0", 16) not in ETHERNET_ONLY and not is_virtual(each)]
     for adapter in others[: max(missing, 0)]:
         if adapter["driver"] is None:
             yield _not_bound(adapter, "error")
@@ -112,13 +115,13 @@ def _not_bound(adapter: Adapter, severity: str) -> Found:
 
 
 def _could_be_infiniband(node: Node, port: Port) -> bool:
-    """Not a bond, an Ethernet-only model, or a different kind of card at work beside the InfiniBand ones."""
+    """Not a bond, a virtual function, an Ethernet-only model, or another kind of card at work beside the others."""
     device = port.device
     model = device.get("model") or ""
     mellanox = (device.get("driver") or device["name"]).startswith("mlx") or model.startswith("MT")
     if port.facts["kind"] != "roce" or not mellanox or "bond" in device["name"]:
         return False
-    if model in [f"MT{number}" for number in ETHERNET_ONLY]:
+    if device.get("virtual_function") or model in [f"MT{number}" for number in ETHERNET_ONLY]:
         return False
     cards = {(each.device.get("model"), each.device.get("board_id")) for each in node.ports}
     return not (port.active and cards and (device.get("model"), device.get("board_id")) not in cards)
@@ -133,5 +136,13 @@ def _absence(node: Node, lost: List[str]) -> str:
     if lost:
         parts.append(f"the inventory names {', '.join(lost)}")
     if node.devices:
-        parts.append("it has " + ", ".join(f"{each['name']} ({each.get('kind')})" for each in node.devices))
+        named = [f"{each['name']} ({_what(each)})" for each in node.devices]
+        more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
+        parts.append("it has " + ", ".join(named[:MOST_NAMED]) + more)
     return "; ".join(parts)
+
+
+def _what(device: Device) -> Optional[str]:
+    """Why a device does not count, where its kind does not say."""
+    found = {functions.function_of(*pair) for pair in functions.pairs([device])}
+    return min(found - {functions.FABRIC, functions.ETHERNET, functions.OTHER}, default=device.get("kind"))

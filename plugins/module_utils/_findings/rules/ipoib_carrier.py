@@ -3,11 +3,13 @@
 
 from typing import Iterator, List, Optional
 
+from ..._facts.functions import DATA
 from ..._facts.types import (
     Interface,
 )
 from ..finding import Found, Kind
 from ..node import Node, Port, addresses
+from .use_keys import way_round
 
 FOLLOWS = ("ufm-interface-not-ready",)
 PARTITION = 0x7FFF
@@ -59,7 +61,7 @@ INDEX_ZERO = Kind(
     "with a limited one it reaches full members only.",
     fix="Make the port a full member of the default partition (`Default=0x7fff,ipoib : ALL=full;`), "
     "or move the address to a child interface of its own partition.",
-    explains=FOLLOWS,
+    explains=(*FOLLOWS, "verbs-default-key-unusable"),
 )
 NO_CARRIER = Kind(
     "ipoib-no-carrier",
@@ -90,7 +92,7 @@ def check(node: Node) -> Iterator[Found]:
     for interface in node.interfaces:
         ports = node.ports_of(interface)
         # Without an ACTIVE InfiniBand port the fault, if it is one, lies lower.
-        if not ports or any(port.active and port.facts["kind"] == "infiniband" for port in ports):
+        if not ports or any(port.active and port.function in DATA for port in ports):
             yield from _first_fault(node, interface, ports)
 
 
@@ -145,10 +147,11 @@ def _key_fault(interface: Interface, port: Port, severity: str, addressed: bool)
     first = next((entry for entry in table if entry["index"] == 0), None)
     if not interface.get("parent"):
         if first is None:
-            return INDEX_ZERO.found(name, f"index 0 of {port.name} is empty", severity=severity, ports=[port.name])
+            evidence = f"index 0 of {port.name} is empty{way_round(table)}"
+            return INDEX_ZERO.found(name, evidence, severity=severity, ports=[port.name])
         is_parent_key = _partition(first["pkey"]) == _partition(interface.get("pkey") or first["pkey"])
         if is_parent_key and first["membership"] == "limited" and (addressed or not interface.get("carrier")):
-            evidence = f"index 0 of {port.name} holds {first['pkey']}, a limited membership"
+            evidence = f"index 0 of {port.name} holds {first['pkey']}, a limited membership{way_round(table)}"
             grade = "warning" if interface.get("carrier") else severity
             return INDEX_ZERO.found(name, evidence, severity=grade, ports=[port.name])
     if interface["pkey"] and _partition(interface["pkey"]) not in [_partition(entry["pkey"]) for entry in table]:

@@ -39,7 +39,7 @@ UNKNOWN = Kind(
 
 def check(node: Node) -> Iterator[Found]:
     watch = node.probe.get("counters") or Growth(seconds=0, growth={})
-    for port in node.ports:
+    for port in node.rails:
         if not port.linked:
             continue
         counters = port.facts["counters"] or {}
@@ -51,5 +51,5 @@ def check(node: Node) -> Iterator[Found]:
             yield GROWING.found(port.name, evidence, severity="error" if grave else None, ports=[port.name])
         elif full:
             yield SATURATED.found(port.name, ", ".join(full), fix=port.fill(SATURATED.fix), ports=[port.name])
-        elif port.expected and node.facts.get("live") and all(counters.get(name) is None for name in LIMITS):
+        elif port.expected and node.first_hand and all(counters.get(name) is None for name in LIMITS):
             yield UNKNOWN.found(port.name, "no error counter could be read", ports=[port.name])

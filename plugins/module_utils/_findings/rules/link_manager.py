@@ -3,6 +3,7 @@
 
 from typing import Iterator
 
+from ..._facts.functions import FABRIC, VIRTUAL
 from ..._facts.types import (
     Answer,
 )
@@ -34,10 +35,13 @@ NOT_ASKED = Kind(
     "manager-not-checked",
     "link",
     "warning",
-    when="A port is ACTIVE and its manager could not be asked. Info from the filter, which sends nothing.",
+    when="A port is ACTIVE and its manager could not be asked. "
+    "Info in a guest, and from the filter, which sends nothing.",
     cause="A port stays ACTIVE after its subnet manager dies, so its state alone proves nothing.",
     fix="Run doctor.yml as root, with `ib_umad` loaded and infiniband-diags installed.",
 )
+GUEST = "it is a virtual function, and a guest may not ask the fabric"
+ASK_THE_HOST = "Run the doctor on the host that has the card, or ask the fabric's operator."
 GONE = "The subnet manager has stopped. Ports stay ACTIVE, but new connections and rebooted hosts fail."
 ARMED = "A subnet manager began to configure the port and did not finish."
 
@@ -45,10 +49,16 @@ ARMED = "A subnet manager began to configure the port and did not finish."
 def check(node: Node) -> Iterator[Found]:
     answers = node.probe.get("managers")
     unasked = Answer(answers=None, reason=None)
+    is_guest = all(port.function == VIRTUAL for port in node.rails)
     for port in node.ports:
         severity = "error" if port.expected or port.addressed else "warning"
         answer = (answers or {}).get(port.name) or port.facts["manager"] or unasked
-        if port.linked and not port.active:
+        if port.cable and not port.cable.active and port.cable.expected:
+            continue
+        if port.active and port.function != FABRIC:
+            if port.function == VIRTUAL and port.expected and is_guest and (answers is not None or node.first_hand):
+                yield NOT_ASKED.found(port.name, GUEST, fix=ASK_THE_HOST, severity="info", ports=[port.name])
+        elif port.linked and not port.active:
             evidence = f"state {port.facts['state']}, physical state {port.facts['physical_state'] or 'unknown'}"
             cause = ARMED if port.facts["state"] == "ARMED" else None
             yield NO_MANAGER.found(port.name, evidence, cause=cause, severity=severity, ports=[port.name])
@@ -61,5 +71,5 @@ def check(node: Node) -> Iterator[Found]:
         elif port.active and answer.get("answers") is None:
             if answers is not None or answer is not unasked:
                 yield NOT_ASKED.found(port.name, answer.get("reason") or "it was not asked", ports=[port.name])
-            elif node.facts.get("live"):
+            elif node.first_hand:
                 yield NOT_ASKED.found(port.name, "facts alone cannot tell", severity="info", ports=[port.name])

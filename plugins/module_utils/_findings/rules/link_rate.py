@@ -34,7 +34,7 @@ def check(node: Node) -> Iterator[Found]:
     wanted = {"rate_gbps": node.expect.rate_gbps, "width": node.expect.width}
     declared = {key: least for key, least in wanted.items() if least}
     words = " and ".join(f"{least:g}{'X' if key == 'width' else ' Gb/s'}" for key, least in declared.items())
-    for port in node.ports:
+    for port in node.rails:
         if not port.linked:
             continue
         lanes = f" ({port.facts['width']}X {port.facts['speed']})" if port.facts["width"] else ""

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ....module_utils._facts.functions import SOCKET_DIRECT
 from ....module_utils._findings.finding import ERROR, FABRIC, Found, Kind
 from ..._hostlist import fold
 from .. import model
@@ -55,8 +56,10 @@ def check(fleet: Fleet) -> Iterator[Found]:
     for member in fleet.observed:
         for _interface, address, _network in addresses(member):
             holders[address].add(member.name)
+        own = {port.name: port.guid for port in member.rails()}
         for port in member.ports():
-            if port.guid and int(port.guid, 16):
+            same_port = port.function == SOCKET_DIRECT and own.get(port.port["fabric_port"] or "") == port.guid
+            if port.guid and int(port.guid, 16) and not same_port:
                 ports[port.guid].append((member.name, port.name))
     for address, hosts in holders.items():
         if len(hosts) > 1:

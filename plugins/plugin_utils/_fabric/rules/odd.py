@@ -66,7 +66,7 @@ def check(fleet: Fleet) -> Iterator[Found]:
             # Until it has joined the broadcast group, an interface shows the port's MTU and not the partition's.
             if interface["carrier"] is not False:
                 mtus[network].append(_Sample(member.name, interface["name"], interface["mtu"]))
-        for device in {port.device["name"]: port.device for port in member.ports()}.values():
+        for device in {port.device["name"]: port.device for port in member.rails()}.values():
             if device["board_id"]:
                 firmware[device["board_id"]].append(_Sample(member.name, device["name"], device["firmware"]))
         for port in member.cabled():

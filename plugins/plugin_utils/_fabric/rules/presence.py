@@ -6,9 +6,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ....module_utils._findings.finding import ERROR, FABRIC, WARNING, Found, Kind, count
+from ....module_utils._facts.functions import VIRTUAL
+from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Found, Kind, count
 from ..._hostlist import fold
-from .. import model
+from .. import model, silence
 from ..fleet import Fleet, Port
 from ..networks import by_port
 
@@ -43,7 +44,7 @@ NOT_CHECKED = Kind(
     FABRIC,
     WARNING,
     "The discovery, the managers or the counters of a subnet could not be read, no survey started on a subnet, "
-    "or a part of the snapshot could not be compared.",
+    "or a part of the snapshot could not be compared. Info for a port that may not survey, such as a guest's.",
     "A part of the survey gave no answer, so faults of that kind would go unseen.",
     "Run as root, with infiniband-diags installed and ib_umad loaded on the surveying host (ib_fabric_surveyors).",
 )
@@ -51,7 +52,7 @@ INCOMPLETE = Kind(
     "fabric-incomplete",
     FABRIC,
     WARNING,
-    "A saved port list has a few cables that only one end lists.",
+    "A node did not answer the discovery, or a saved port list has a few cables that only one end lists.",
     "Only a part of the fabric is in the text, so the findings and Slurm's files cover only that part.",
     "Save the whole output of ibnetdiscover.",
 )
@@ -65,6 +66,10 @@ FOREIGN = Kind(
     "Give this cluster's file. To look at the other cluster, run report.yml with no inventory.",
 )
 _NAME_SURVEYORS = "List one host of each subnet in ib_fabric_surveyors."
+_SILENT = "Something is cabled there and does not answer, so it and all behind it are missing from the survey."
+_WAKE = "Look at that port with `iblinkinfo`: a hung host or switch, a bad cable, or an M_Key that the tools lack."
+_BARRED = "A virtual function, or a port whose capabilities forbid it, may send no subnet management packets."
+_FROM_ELSEWHERE = "Add a host with a physical port on that subnet to the run, or ask the fabric's operator."
 _MANAGERS_APART = "Subnet managers that seem meant for one subnet are each in charge of a part of it."
 _JOIN_OR_TELL = "Check the uplinks of their switches. If the subnets are meant to be apart, give each its own prefix."
 
@@ -77,7 +82,8 @@ def check(fleet: Fleet) -> Iterator[Found]:
         for part, why in subnet.problems.items():
             yield NOT_CHECKED.found(f"{part} of {subnet.name}", why)
         for note in subnet.fabric["notes"]:
-            yield INCOMPLETE.found(subnet.name, note)
+            silent = note.startswith(silence.NO_ANSWER)
+            yield INCOMPLETE.found(subnet.name, note, cause=_SILENT if silent else None, fix=_WAKE if silent else None)
         alone = None if subnet.fabric["links"] else next(model.nodes(subnet.fabric), None)
         if alone:
             yield FABRIC_ISOLATED.found(subnet.name, f'"{alone["description"]}" has no link')
@@ -91,6 +97,7 @@ def check(fleet: Fleet) -> Iterator[Found]:
         if all(finding.kind is not NOT_CHECKED for finding in unseen):
             yield from _missing(fleet)
         yield from unseen
+    yield from _guests(fleet) if fleet.survey_wanted and not fleet.subnets else ()
     yield from _split(fleet, networks)
     yield from _managers_apart(fleet, networks)
 
@@ -144,9 +151,23 @@ def _unseen(fleet: Fleet, networks: _Networks) -> Iterator[Found]:
     for port in fleet.unseen:
         if port.guid in belong:
             yield HOST_MISSING.found(port.name, "its link is up, but no surveyed subnet has its GUID", [port.host])
+        elif not fleet.members[port.host].can_survey(port):
+            yield _barred(port, "its port may send no subnet management packets")
         else:
             evidence = "no surveying host has a port on it"
             yield NOT_CHECKED.found(f"the subnet on {port.name}", evidence, [port.host], fix=_NAME_SURVEYORS)
+
+
+def _guests(fleet: Fleet) -> Iterator[Found]:
+    for member in fleet.observed:
+        for port in member.cabled()[:1] if member.live else ():
+            if port.function == VIRTUAL:
+                yield _barred(port, "the host has only virtual functions, and a guest may not ask the fabric")
+
+
+def _barred(port: Port, evidence: str) -> Found:
+    subject = f"the subnet on {port.name}"
+    return NOT_CHECKED.found(subject, evidence, [port.host], severity=INFO, cause=_BARRED, fix=_FROM_ELSEWHERE)
 
 
 def _split(fleet: Fleet, networks: _Networks) -> Iterator[Found]:

@@ -9,6 +9,7 @@ from ....module_utils._fabric.traffic import PROGRAMS
 from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Found, Kind
 from ..fleet import Fleet
 from ..traffic import DETOUR, FAILED, NOT_RUN, PASSED, SIDES, SLOW, Side, Test, role
+from . import upstream
 
 TRAFFIC_FAILED = Kind(
     "traffic-failed",
@@ -58,7 +59,7 @@ def check(fleet: Fleet) -> Iterator[Found]:
     cleared = {role(test, side) for test in fleet.traffic or () if test["outcome"] == PASSED for side in SIDES}
     guilty = {role(test, side) for test in tests for side in _at_fault(test, cleared)}
     paired = {test["client"]["host"] for test in fleet.traffic or () if test["server"]}
-    told = set()
+    told, misled = set(), _under_a_suspect(fleet)
     # A side's own complaint says the most, so it comes first.
     for test in sorted(tests, key=lambda test: not test["fault"]):
         program = PROGRAMS[test["test"]]
@@ -81,9 +82,24 @@ def check(fleet: Fleet) -> Iterator[Found]:
             told.add(key)
             kind = {SLOW: TRAFFIC_SLOW, DETOUR: TRAFFIC_DETOUR, NOT_RUN: TRAFFIC_NOT_TESTED}.get(test["outcome"] or "")
             path = " to ".join(f"{test[side]['host']} {test[side]['name']}" for side in SIDES)
+            suspect = not kind and not test["fault"] and test["client"]["host"] in misled
             yield (kind or (TRAFFIC_FAILED if sides else TRAFFIC_PAIR)).found(
-                f"{program} on {ends[0]['name']}", f"{path}: {test['detail']}", (end["host"] for end in ends)
+                f"{program} on {ends[0]['name']}",
+                f"{path}: {test['detail']}",
+                (end["host"] for end in ends),
+                cause=upstream.UPSTREAM.cause if suspect else None,
+                fix=upstream.UPSTREAM.fix if suspect else None,
             )
+
+
+def _under_a_suspect(fleet: Fleet) -> set[str]:
+    """The hosts of each subnet on which only small pings pass, and whose master is known for that."""
+    small = {test["client"]["host"] for test in fleet.traffic or () if test.get("small_passes")}
+    found: set[str] = set()
+    for subnet, _host, _version in upstream.masters(fleet) if small else ():
+        hosts = {fleet.ports[guid].host for guid in subnet.ports if guid in fleet.ports}
+        found |= hosts if hosts & small else set()
+    return found
 
 
 def _at_fault(test: Test, cleared: set[tuple[str, str, str, str]]) -> list[Side]:
