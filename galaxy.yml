@@ -21,6 +21,7 @@ build_ignore:
   - collections
   - context
   - execution-environment.yml
+  - ib-capture
   - ib-report
   - lab
   - molecule

@@ -21,6 +21,7 @@ HEAD = """# Reference
 # A role that is not here has a guide of its own name.
 GUIDES = {
     "ib_adopt": "adopt",
+    "ib_capture": "capture",
     "ib_common": "quick-start",
     "ib_fabric": "fabric",
     "ib_health": "doctor",

@@ -14,6 +14,7 @@ options:
   root:
     description:
       - A directory that holds C(sys/) and perhaps C(proc/), C(etc/) and C(dev/), such as an unpacked sosreport.
+      - Or a tar archive of one, such as C(capture.yml) writes.
       - With another root than C(/), nothing of the machine that runs the module is reported.
     type: path
     default: /
@@ -78,7 +79,7 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._facts import sosreport
+from ..module_utils._facts import archive, sosreport
 from ..module_utils._system.errors import Failure
 from ..module_utils._system.host import Host
 from ..module_utils._system.module import answer
@@ -87,13 +88,14 @@ from ..module_utils._typing import Reply
 
 def act(module: AnsibleModule) -> Reply:
     root = module.params["root"]
-    host = Host(root or "/")
-    if not root or not (host.live or host.isdir("/sys") or host.isdir("/sos_commands")):
-        raise Failure(
-            f"root is {root!r}, which is no directory that holds sys/. Unpack the archive and give the directory that "
-            "sys/ is in."
-        )
-    return {"ansible_facts": {"infiniband": sosreport.read(host)}}
+    with archive.opened(root or "/") as directory:
+        host = Host(directory)
+        if not root or not (host.live or host.isdir("/sys") or host.isdir("/sos_commands")):
+            raise Failure(
+                f"root is {root!r}, which is no directory that holds sys/, and no archive of one. Give the directory "
+                "that sys/ is in, or an archive that capture.yml wrote."
+            )
+        return {"ansible_facts": {"infiniband": sosreport.read(host)}}
 
 
 def main() -> None:

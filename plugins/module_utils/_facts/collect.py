@@ -27,6 +27,7 @@ def collect(
     return {
         "format": FORMAT,
         "live": host.live,
+        "captured": False,
         "devices_known": bool(host.listdir("/sys/class") or host.listdir(pci.BUS)),
         "devices": found,
         "interfaces": netdevs,

@@ -6,7 +6,7 @@ from typing import Dict, List, Optional, Tuple
 
 from .._pkg.database import Packages, installed
 from .._system.host import Host
-from . import devices, hardware, interfaces, pci, saved
+from . import captured, devices, hardware, interfaces, pci, saved
 from .attributes import guid, integer, key, leading_number
 from .collect import collect
 from .error_counters import SYSFS_NAMES
@@ -19,6 +19,8 @@ STATES = {"Down": "DOWN", "Initializing": "INIT", "Armed": "ARMED", "Active": "A
 
 def read(host: Host) -> Facts:
     """The facts of any host or copy of one. Whatever a copy of sysfs gives stays."""
+    if not host.live and host.exists(captured.FILE):
+        return captured.complete(host, collect(host, None))
     if host.live or not (host.isdir(COMMANDS + "infiniband") or host.isdir("/sos_logs")):
         return collect(host, installed(host))
     facts = collect(host, installed(host) or _packages(host))

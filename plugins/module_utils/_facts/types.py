@@ -265,6 +265,7 @@ class Management(TypedDict):
 class Facts(TypedDict):
     format: int
     live: bool
+    captured: bool
     devices_known: bool
     devices: List[Device]
     interfaces: List[Interface]

@@ -26,5 +26,5 @@ argument_specs:
         type: raw
         default: 2
       ib_health_sosreport:
-        description: For C(sosreport.yml) alone, the directory on the controller that holds an unpacked sosreport.
+        description: For C(sosreport.yml) alone, an unpacked sosreport or a capture on the controller.
         type: str

@@ -20,7 +20,7 @@
           findings: "{{ __ib_health_findings }}"
           note: >-
             A report is one moment and a part of the host. What it leaves out was not checked, such as growing
-            errors, PCIe links and key tables.
+            errors, and in a sosreport PCIe links and key tables.
 
     - name: Fail on an error
       ansible.builtin.fail:

@@ -1,0 +1,3 @@
+---
+ib_capture_dir: ib-capture
+ib_capture_anonymize: true
