@@ -5,8 +5,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ...module_utils._facts.functions import SOCKET_DIRECT
 from ...module_utils._subnet import partition_file
 from ...module_utils._subnet.managers import describe, is_named_after
+from ...module_utils._subnet.ports import of_facts
 from .._core.published import Pairs
 from .._core.refusals import HIDDEN
 from .._core.values import closest
@@ -109,9 +111,11 @@ def other_subnets(context: Context, guids: list[str]) -> None:
     """Every manager runs and has swept, so a cabled port that is not ACTIVE is on a subnet that has none."""
     own, share = context.settings["opensm"], context.share
     found = ports.candidates(context.facts, guids)
-    up = [port["id"] for port in found if port["state"] == "ACTIVE"]
+    # `rails` counts interfaces, and each half of a Socket Direct card has its own.
+    halves = [port for port in of_facts(context.facts.get("devices") or []) if port["function"] == SOCKET_DIRECT]
+    up = {port["id"] for port in found + halves if port["state"] == "ACTIVE"}
     waiting = ", ".join(port["name"] for port in found if port["state"] == "INIT")
-    settled = context.final and context.common["activate"] and not share["idle"] and set(guids) <= set(up)
+    settled = context.final and context.common["activate"] and not share["idle"] and set(guids) <= up
     if settled and waiting and len(up) < share["rails"] and not own["ports"] and not own["has_ufm"]:
         reason = f"{waiting} has a link to another subnet, which no manager serves"
         context.refuse("opensm_ports", None, reason, "Set opensm_ports: all")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The doctor's playbooks under real Ansible, where no adapter is needed."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -44,6 +45,13 @@ def test_a_report_of_the_infiniband_plugin_alone_has_no_sys_directory(tmp_path):
     (tmp_path / "sos_commands/infiniband/ibstat").write_text("CA 'mlx5_0'\n\tPort 1:\n\t\tState: Down\n")
     done = sosreport(tmp_path, ["-e", "ib_health_sosreport=."])
     assert (done.returncode, "The report shows link-down." in done.stdout) == (2, True), done.stdout
+
+
+def test_a_saved_host_may_be_packed(tmp_path):
+    Tree(tmp_path / "all/cn017").adapter().port(**NO_MANAGER)
+    shutil.make_archive(tmp_path / "cn017", "gztar", tmp_path / "all", "cn017")
+    done = sosreport(tmp_path, ["-e", "ib_health_sosreport=cn017.tar.gz"])
+    assert (done.returncode, "The report shows no-subnet-manager." in done.stdout) == (2, True), done.stdout
 
 
 def test_a_host_with_no_adapter_fails_unless_it_is_an_image():

@@ -174,3 +174,13 @@ def test_the_filters_in_a_playbook(tmp_path):
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
     result = report(tmp_path, playbook="play.yml")
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_summary_says_what_slurms_topology_lacks(tmp_path):
+    plan = fat_tree()
+    plan["cn003"].description = "MT4123 ConnectX6 Mellanox Technologies"
+    (tmp_path / "fabric.txt").write_text(plan.text())
+    done = report(tmp_path, "-e", "ib_fabric_file=fabric.txt")
+    words = "Left out: 1 adapter with no host's name, on leaf1 port 3"
+    assert (done.returncode, f"topology.conf: {words}" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert words in (tmp_path / "ib-report/topology.conf").read_text()
