@@ -33,4 +33,4 @@ class ActionModule(CycleAction):
             raise Failure(idle)
         if idle:
             self._display.warning(f"ibstack.infiniband: {idle}")
-        return {"skipped": True}
+        return {"skipped": not idle}

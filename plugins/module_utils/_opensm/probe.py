@@ -52,7 +52,10 @@ def probe(host: Host, facts: Known, options: Options) -> Optional[Probe]:
         directory = state["folder"] if state else found["build"]["directory"]
         places = [directory] if directory else installation.DIRECTORIES
         found["numbered"] = [path for place in places for path in host.glob(place + "/opensm.conf.[0-9]*")]
-        found["launches"] = launch.launches(host, found["processes"], found["numbered"])
+        # One that holds none of the host's ports manages something else.
+        holds = any(port["is_sm"] for device in facts["devices"] for port in device["ports"])
+        managers = [each for each in found["processes"] if holds or (each["unit"] or "").startswith("opensm")]
+        found["launches"] = launch.launches(host, managers, found["numbered"])
         _add_configuration(host, places, found["launches"], found["files"])
         found["managers"] = by_port(facts["devices"]) if options["ask"] and host.live else {}
     return found

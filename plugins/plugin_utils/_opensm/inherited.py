@@ -68,7 +68,7 @@ def priority(probe: Probe, system: System) -> int | None:
     """0 is opensm's default, and says nothing of a manager that does not run."""
     numbers = [options.number(_option(probe, system, each, "sm_priority")) or 0 for each in files.launches(probe)]
     highest = max(numbers, default=0)
-    return highest if highest or (numbers and probe["processes"]) else None
+    return highest if highest or any(each["process"] for each in files.launches(probe)) else None
 
 
 def port_priority(context: Context, launch: Launch) -> int:

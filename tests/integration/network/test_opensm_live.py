@@ -119,7 +119,8 @@ def test_a_manager_that_waits_to_restart_is_seen_by_a_stack_change_and_stops_wit
     node.run(f"systemctl daemon-reload && systemctl restart {UNIT}")
     node.run(f"timeout 20 sh -c 'until systemctl show -p SubState {UNIT} | grep auto-restart; do sleep 0.2; done'")
     node.put(Path(__file__).parents[3] / "plugins/module_utils", "/opt/utils")
-    look = "from utils import _host; from utils._ofed import live; print(live.snapshot(_host.Host())['services'])"
+    look = "from utils._system.host import Host; from utils._stack import live; "
+    look += "print(live.snapshot(Host())['services'])"
     assert UNIT in node.run(f'cd /opt && python3 -c "{look}"').stdout
     play(cluster, [])
     assert node.run(f"systemctl is-active {UNIT}", check=False).stdout == "inactive\n"

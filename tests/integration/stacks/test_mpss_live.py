@@ -36,8 +36,8 @@ DRIVER = """
 import json, sys
 from utils._mpss import cards, state, trial
 from utils._mpss.install import Install
-from utils._ofed.errors import Failure
-from utils._ofed.shell import Shell
+from utils._system.errors import Failure
+from utils._system.shell import Shell
 try:
     if sys.argv[1] == "install":
         Install(json.loads(sys.argv[2])).run()

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Make systemd-networkd read its files, and leave the links of others as they are.
 
-Before systemd 257 a reload takes the addresses off every link whose file is newer than networkd's copy, and netplan's
-generator renews all of its files at each `systemctl daemon-reload`. A restart with KeepConfiguration=yes does not.
+A reload reconfigures every link whose file is newer than networkd's copy, and netplan's generator renews all of its
+files at each `systemctl daemon-reload`. That takes floating addresses off, and before systemd 257 all others too for a
+moment. KeepConfiguration prevents it, but there only across a restart.
 """
 
 import contextlib
@@ -20,24 +21,26 @@ from ..._system.units import systemctl
 UNIT = "systemd-networkd.service"
 GENTLE_SINCE = 257
 KEEP = "/run/systemd/network/{}.d/zz-ibstack-keep.conf"
-# After such a restart networkd counts the drop-ins that are gone as a change.
-RESTARTED = "/run/ibstack-networkd-restarted"
+# From then on networkd counts the drop-ins that are gone as a change.
+SPARED = "/run/ibstack-networkd-spared"
 
 
 def reload(ours: Collection[str]) -> None:
     host = Host()
     remove(*host.glob(KEEP.format("*")))  # Of a run that was cut off.
     theirs = _files_in_use(host, ours)
-    if not (theirs and _is_rough() and _any_renewed(host, theirs)):
+    if not (theirs and _any_renewed(host, theirs)):
         must(["networkctl", "reload"])
         return
+    rough = _is_rough()
     drop_ins = [KEEP.format(os.path.basename(path)) for path in theirs]
     try:
-        write_atomic(RESTARTED, "")
+        write_atomic(SPARED, "")
         for path in drop_ins:
-            write_atomic(path, "[Network]\nKeepConfiguration=yes\n")
-        run(["systemctl", "reset-failed", UNIT])  # Clears the count of recent starts.
-        systemctl("restart", UNIT)
+            write_atomic(path, f"[Network]\nKeepConfiguration={'yes' if rough else 'static'}\n")
+        if rough:
+            run(["systemctl", "reset-failed", UNIT])  # Clears the count of recent starts.
+        must(["systemctl", "restart", UNIT] if rough else ["networkctl", "reload"])
     finally:
         remove(*drop_ins)
         for path in drop_ins:
@@ -64,4 +67,4 @@ def _any_renewed(host: Host, paths: List[str]) -> bool:
     started = time.time() - time.monotonic() + int(since) / 1e6
     patterns = [f"/{top}/systemd/network/{os.path.basename(path)}.d" for path in paths for top in ("etc", "run")]
     files = paths + [each for pattern in patterns for each in host.glob(pattern + "/*.conf")]
-    return host.exists(RESTARTED) or any(not status or status.st_mtime > started for status in map(host.stat, files))
+    return host.exists(SPARED) or any(not status or status.st_mtime > started for status in map(host.stat, files))
