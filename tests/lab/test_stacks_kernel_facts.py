@@ -11,13 +11,13 @@ pytestmark = pytest.mark.long
 
 READER = """
 import json, sys, time
-from utils import _package_db
+from utils._pkg import database
 from utils._facts import management, stack
-from utils._host import Host
+from utils._system.host import Host
 from utils._kmod import symbols, tree
 
 host = Host()
-packages = _package_db.installed(host)
+packages = database.installed(host)
 found = {"stack": stack.collect(host, packages), "management": management.collect(host, sys.argv[1])}
 modules = tree.Tree(host, found["stack"]["kernel"]["release"])
 module = modules.module("ib_ipoib")

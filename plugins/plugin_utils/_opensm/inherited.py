@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 def by_port(probe: Probe, system: System, facts: Facts, launches: list[Launch]) -> dict[str, Launch]:
     """A manager that runs with no GUID has a port that no other names."""
     named = [each["guid"] or conf.guid(_option(probe, system, each, "guid")) for each in launches]
-    rest = (port["id"] for port in ports.candidates(facts) if port["is_sm"] and port["id"] not in named)
+    bound = {each["unit"] for each in probe["processes"]} - {
+        each["process"]["unit"] for each in launches if each["process"]
+    }
+    held = (port["id"] for port in ports.candidates(facts) if port["is_sm"])
+    rest = (guid for guid in held if guid not in named and files.unit(guid) not in bound)
     guids = [
         guid or (next(rest, None) if each["process"] else None) for guid, each in zip(named, launches, strict=True)
     ]
