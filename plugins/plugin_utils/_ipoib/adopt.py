@@ -16,6 +16,7 @@ from .._core.values import Invalid
 from . import addresses, claims, detect, item, links
 from .readers import ifupdown, netplan
 from .readers.found import MAIN_TABLE
+from .routing import ROUTE_METRIC
 from .types import Context, Settings
 
 if TYPE_CHECKING:
@@ -215,6 +216,6 @@ def _is_sayable(route: Route, link: Link) -> bool:
 
 
 def _route(route: Route) -> Entry:
-    usual = {"via": None, "metric": item.ROUTE_METRIC, "table": MAIN_TABLE}
+    usual = {"via": None, "metric": ROUTE_METRIC, "table": MAIN_TABLE}
     said = {key: route.get(key) for key in ("to", "via", "metric", "table", "src") if route.get(key) != usual.get(key)}
     return said | ({"to": "default"} if route["to"].endswith("/0") and route["via"] else {})

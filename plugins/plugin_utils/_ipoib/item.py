@@ -6,14 +6,13 @@ from __future__ import annotations
 import re
 from typing import Any, Literal, cast
 
-from ...module_utils._ipoib.types import Route, Rule
 from .._core import values
 from .._core.inputs import Inputs
 from .._core.published import Interface, Selector
-from .._core.values import Invalid, Parser, T
+from .._core.values import Invalid, Parser
 from .._subnet.partitions import doubt
-from . import addresses
-from .readers.found import IPV6_METRIC
+from . import addresses, routing
+from .entry import Entry
 
 KEYS = (
     "name", "address", "network", "address6", "network6", "address_from", "offset", "dhcp", "mode", "mtu",
@@ -22,8 +21,6 @@ KEYS = (
 )  # fmt: skip
 LARGEST_MTU = {"datagram": 4092, "connected": 65520}
 SMALLEST_IPV6_MTU = 1280
-ROUTE_METRIC = 100
-_TABLE = values.integer(1, 2**31 - 1)
 FULL = 0x8000
 CHILD = re.compile(r"(.+)\.([89a-f][0-9a-f]{3})")
 DATAGRAM_REMEDY = "Use mtu: 2044 or 4092, or add mode: connected if the driver has it (ConnectX-4 and later do not)"
@@ -58,24 +55,12 @@ def too_large(mtu: int | None, mode: str | None) -> bool:
     return bool(mtu and mode and mtu > LARGEST_MTU[mode])
 
 
-class _Entry:
-    def __init__(self, inputs: Inputs, label: str, given: dict[str, Any]) -> None:
-        self.inputs, self.label = inputs, label
-        self.given = {key: value for key, value in given.items() if not values.is_blank(value)}
-
-    def get(self, key: str, parser: Parser[T]) -> T | Any:
-        return self.inputs.check(f"{self.label}.{key}", self.given[key], parser) if key in self.given else None
-
-    def refuse(self, key: str, reason: str, remedy: str) -> None:
-        self.inputs.refuse(f"{self.label}.{key}", self.given.get(key), reason, remedy)
-
-
 def parse(inputs: Inputs, label: str, raw: Any) -> Interface | None:
     """None if it has no usable name. A bare name stands for an entry with nothing else."""
     given = inputs.check(label, {"name": raw} if isinstance(raw, str) else raw, values.mapping(KEYS))
     if given is None:
         return None
-    entry = _Entry(inputs, label, given)
+    entry = Entry(inputs, label, given)
     name = _name(entry)
     item: Interface = {**blank(name or "", label), "implied": False}
     if "name" not in entry.given:
@@ -88,17 +73,21 @@ def parse(inputs: Inputs, label: str, raw: Any) -> Interface | None:
     _bond(entry, item)
     _select(entry, item)
     routes = enumerate(values.sequence(entry.given.get("routes")))
-    item["routes"] = list(filter(None, [_route(inputs, f"{label}.routes[{n}]", each, item) for n, each in routes]))
+    item["routes"] = list(
+        filter(None, [routing.route(inputs, f"{label}.routes[{n}]", each, item) for n, each in routes])
+    )
     if "rules" in entry.given:
         rules = enumerate(values.sequence(entry.given["rules"]))
-        item["rules"] = list(filter(None, [_rule(inputs, f"{label}.rules[{n}]", each, item) for n, each in rules]))
+        item["rules"] = list(
+            filter(None, [routing.rule(inputs, f"{label}.rules[{n}]", each, item) for n, each in rules])
+        )
     item["dns"] = entry.get("dns", values.list_of(addresses.gateway))
     item["dns_search"] = entry.get("dns_search", values.list_of(addresses.domain))
     item["zone"] = entry.get("zone", values.name(64))
     return item if name else None
 
 
-def _name(entry: _Entry) -> str | None:
+def _name(entry: Entry) -> str | None:
     name, parent = entry.get("name", interface_name), entry.get("parent", interface_name)
     pkey = entry.get("pkey", values.pkey)
     if any(key in entry.given and not value for key, value in (("name", name), ("parent", parent), ("pkey", pkey))):
@@ -130,7 +119,7 @@ def _name(entry: _Entry) -> str | None:
     return None
 
 
-def _addresses(entry: _Entry, item: Interface) -> None:
+def _addresses(entry: Entry, item: Interface) -> None:
     word = str(entry.given.get("address", "")).strip().lower()
     if word in ("dhcp", "none"):
         del entry.given["address"]
@@ -167,7 +156,7 @@ def _addresses(entry: _Entry, item: Interface) -> None:
         entry.refuse("mtu", "IPv6 needs 1280 bytes", "Raise it")
 
 
-def _further(entry: _Entry, item: Interface, source: str, offset: int) -> None:
+def _further(entry: Entry, item: Interface, source: str, offset: int) -> None:
     """Each is an address, or a network that may have its own address_from and offset."""
 
     def parse_one(value: Any) -> str:
@@ -188,7 +177,7 @@ def _further(entry: _Entry, item: Interface, source: str, offset: int) -> None:
             item[slot] = address
 
 
-def _bond(entry: _Entry, item: Interface) -> None:
+def _bond(entry: Entry, item: Interface) -> None:
     item["members"] = entry.get("members", values.list_of(interface_name)) or []
     item["primary"] = entry.get("primary", interface_name)
     if item["members"] and (item["parent"] or item["name"] in item["members"]):
@@ -200,7 +189,7 @@ def _bond(entry: _Entry, item: Interface) -> None:
         entry.refuse("members", f"{member} is not the name of a child", "Write a child like ib0.8010")
 
 
-def _select(entry: _Entry, item: Interface) -> None:
+def _select(entry: Entry, item: Interface) -> None:
     parsers: dict[str, Parser[object]] = {
         "guid": values.guid,
         "pci": _pci,
@@ -217,63 +206,3 @@ def _select(entry: _Entry, item: Interface) -> None:
         entry.refuse(ways[0], "a child or a bond has no port of its own", "Move it to the parent or the member")
     elif ways and ways[0] in select:
         item["select"] = cast(Selector, select)
-
-
-def _route(inputs: Inputs, label: str, raw: Any, item: Interface) -> Route | None:
-    keys = values.mapping(("to", "via", "metric", "table", "src"))
-    given = inputs.check(label, {"to": raw} if isinstance(raw, str) else raw, keys)
-    if given is None:
-        return None
-    entry = _Entry(inputs, label, given)
-    via, metric = entry.get("via", addresses.gateway), entry.get("metric", values.integer(0, 2**31 - 1))
-    to, table = entry.get("to", lambda value: addresses.target(value, via)), entry.get("table", _TABLE)
-    six = ":" in (to or "")
-    own = [each for each in addresses.of(item) if (":" in each) == six]
-    src = _own_address(entry, "src", own)
-    if "to" not in entry.given:
-        entry.refuse("to", "a route needs a destination", "Add one, like to: 10.30.0.0/16")
-    elif not to:
-        return None
-    elif not own and (six or not item["dhcp"]):
-        entry.refuse("to", f"the interface has no IPv{6 if six else 4} address", "Give it one, or take the route out")
-    elif via and ((":" in via) != six or (own and not item["dhcp"] and not addresses.reaches(own, via))):
-        entry.refuse(
-            "via", f"it is not in the interface's network ({', '.join(own)})", "Name a gateway on that network"
-        )
-    elif via in map(addresses.ip, own):
-        return None  # A group's routes reach its gateway too, which needs none to itself.
-    else:
-        item["open_metrics"] += [to] * (metric is None)
-        # The kernel has no metric 0 for IPv6.
-        route: Route = {"to": to, "via": via, "metric": ROUTE_METRIC if metric is None else metric or IPV6_METRIC * six}
-        if table:
-            route["table"] = table
-        if src:
-            route["src"] = src
-        return route
-    return None
-
-
-def _own_address(entry: _Entry, key: str, own: list[str]) -> str | None:
-    """A network stands for the interface's address in it, so that a group can share the line."""
-
-    def parse_one(value: Any) -> str:
-        inside = addresses.destination(value)
-        found = [each for each in map(addresses.ip, own) if inside != "default" and addresses.contains(inside, each)]
-        if not found:
-            raise Invalid(
-                "it is not an address of the interface", "Give one of its addresses, or that address's network"
-            )
-        return found[0]
-
-    return cast("str | None", entry.get(key, parse_one))
-
-
-def _rule(inputs: Inputs, label: str, raw: Any, item: Interface) -> Rule | None:
-    entry = _Entry(inputs, label, inputs.check(label, raw, values.mapping(("from", "table", "priority"))) or {})
-    own, table = addresses.of(item), entry.get("table", _TABLE)
-    source = _own_address(entry, "from", own) if "from" in entry.given else next(map(addresses.ip, own), None)
-    if "table" not in entry.given or not own:
-        entry.refuse("table", "a rule needs a table, and the interface an address", "Write it like {table: 100}")
-    priority = entry.get("priority", values.integer(1, 32765))
-    return {"from": source, "table": table, "priority": priority or min(table, 32765)} if source and table else None

@@ -13,9 +13,10 @@ from ...module_utils._ipoib.types import Link, Links, Match, Route
 from .._core.published import Interface
 from . import addresses, ports
 from .claims import Claim
-from .item import DATAGRAM_REMEDY, LARGEST_MTU, ROUTE_METRIC, too_large
+from .item import DATAGRAM_REMEDY, LARGEST_MTU, too_large
 from .kept import Keeper
 from .readers.found import MAIN_TABLE
+from .routing import ROUTE_METRIC
 from .types import Context
 
 # Each rail's table, and its rule's priority: ahead of the main table's 32766, and clear of people's small numbers.

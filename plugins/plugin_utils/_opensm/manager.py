@@ -17,11 +17,11 @@ from .._hostlist import fold
 from .._subnet import ports
 from .._subnet.ports import Chosen
 from . import files, guards, in_place, inherited, membership, options
+from .heritage import Heritage
 from .settings import GROUP
 from .types import Context, Plan
 
 if TYPE_CHECKING:
-    from ...module_utils._opensm.launch import Launch
     from ...module_utils._opensm.types import (
         Action,
         Due,
@@ -53,14 +53,10 @@ class ManagerPlan:
         self.untried = self.state.get("untried", [])
         self.proven = [guid for guid in self.state.get("ports", []) if guid not in self.untried]
         self.directory = files.directory(self.probe, context.system)
-        self.main = files.main_view(self.probe, context.system)
-        # By port, the managers that somebody else set up: those to take over, and those that still run.
-        self.inherited = inherited.by_port(self.probe, context.system, context.facts, files.launches(self.probe))
+        self.heritage = Heritage(context)
+        # By port, the managers that somebody else started and that still run.
         running = [each for each in self.probe["launches"] if each["process"]]
         self.foreign = inherited.by_port(self.probe, context.system, context.facts, running)
-        self.apart: list[str] = []
-        self.caches: dict[str, str] = {}
-        self.port_priorities: dict[str, int] = {}
         self.companions = files.companions(self.own, self.share["partitions"], self.directory)
         self.running = {process["unit"]: process["id"] for process in self.probe["processes"]}
         self.launchers = [
@@ -83,12 +79,14 @@ class ManagerPlan:
         chosen = self._ports()
         guids = [port["id"] for port in chosen if port["id"] != files.ANY_PORT]
         why = inherited.why_restart(context, chosen, self.foreign) if self.foreign else []
-        processes = {guid: each["process"] for guid, each in self.inherited.items() if each["process"]}
+        processes = {guid: each["process"] for guid, each in self.heritage.launches.items() if each["process"]}
         if processes and not why and not self.own["allow_restart"] and all(one["unit"] for one in processes.values()):
             guards.other_subnets(context, guids)
             return in_place.plan(context, chosen, processes)
         inherited.refuse_units(context)
-        if inherited.starts_on_every_port(self.probe, context.system) and not (self.inherited or self.own["ports"]):
+        if inherited.starts_on_every_port(self.probe, context.system) and not (
+            self.heritage.launches or self.own["ports"]
+        ):
             self.notices.append("PORTS=ALL started a manager on every port. For more than one, list opensm_ports.")
         instances = [self._instance(port, first=not index) for index, port in enumerate(chosen)]
         if self.live and chosen and not self.own["allow_restart"]:
@@ -99,12 +97,7 @@ class ManagerPlan:
         changes, links = self._changes([port["id"] for port in chosen], guids)
         memory: State = {**self.share["memory"], "ports": guids, "folder": self.directory, "pending": self.pending}
         memory["untried"] = [port["id"] for port in chosen if port["id"] in guids and not self._has_come_up(port)]
-        if self.apart:
-            memory["apart"] = self.apart
-        if self.caches:
-            memory["caches"] = self.caches
-        if self.port_priorities:
-            memory["port_priorities"] = self.port_priorities
+        self.heritage.record(memory)
         record = files.record(self.probe["state"], memory)
         acting = [one for one in instances if one["action"] and one["device"] and self.live]
         packages = [] if self.probe["installed"] else list(PACKAGES)
@@ -168,18 +161,18 @@ class ManagerPlan:
 
     def _changed_keys(self) -> set[str]:
         """The keys that a manager of this host has had, or has done without, and that are to be others."""
-        if self.main["content"] is None and not self.running:
+        if self.heritage.main["content"] is None and not self.running:
             return set()  # The file is lost, as with a change of stack, and tells nothing.
-        old = self.main["digests"]
-        new = {**{name: old[name] for name, _value in self.main["kept"] if name in old}, **self.own["digests"]}
+        old = self.heritage.main["digests"]
+        new = {**{name: old[name] for name, _value in self.heritage.main["kept"] if name in old}, **self.own["digests"]}
         return {name for name in {*old, *new} if old.get(name) != new.get(name) and (self.state or self.running)}
 
     def _ports(self) -> list[Chosen]:
         context, wanted = self.context, self.own["ports"]
         interfaces = [one["name"] for one in published.interfaces(context.settings)]
-        before = list(self.inherited) or self.state.get("ports", [])
+        before = list(self.heritage.launches) or self.state.get("ports", [])
         able = ports.candidates(context.facts, before)
-        gone = [guid for guid in self.inherited if all(guid != port["id"] for port in able)]
+        gone = [guid for guid in self.heritage.launches if all(guid != port["id"] for port in able)]
         if gone and self.live and context.final and not wanted:
             self.notices.append(f"The earlier manager was set up for {', '.join(gone)}, which this host does not have.")
         if not self.live and not wanted and not self.running:
@@ -212,7 +205,7 @@ class ManagerPlan:
         for name in self.companions.keys() & dict(given).keys():
             reason = f"the role writes {self.companions[name]['path']} from the inventory"
             self.context.refuse(f"opensm_options.{name}", dict(given)[name], reason, "Leave the option out")
-        kept, source = self._kept(guid, path, first)
+        kept, source = self.heritage.kept(guid, path, first)
         moved = self.directory != files.packaged_directory(self.probe, self.context.system)
         layers = [
             [[name, f"{self.directory}/{file}"] for name, file in FOUND_BY_NAME if moved and name not in dict(kept)],
@@ -224,7 +217,7 @@ class ManagerPlan:
         ]
         config = files.options_file(path, kept, layers)
         config["keys_from"] = source
-        unit_file = files.instance_unit(guid, path, self._cache(guid, first), self.probe["service"])
+        unit_file = files.instance_unit(guid, path, self.heritage.cache(guid, first), self.probe["service"])
         self.wanted += [config, unit_file]
         lines = conf.parse(config["content"] or "")
         old = self.probe["files"].get(path)
@@ -244,7 +237,9 @@ class ManagerPlan:
         elif runs and port["device"] and port["physical_state"] == "LinkUp" and port["state"] != "ACTIVE":
             action = "wait"
         if self.live and port["device"]:
-            self._guard(port, action, lines, self.main if self.inherited else old or self.main)
+            self._guard(
+                port, action, lines, self.heritage.main if self.heritage.launches else old or self.heritage.main
+            )
         engine = dict(lines).get("routing_engine", "").partition(",")[0]
         return {
             "unit": unit,
@@ -256,48 +251,11 @@ class ManagerPlan:
             "look_first": guards.second_look(self.context, port) if action == "start" else None,
         }
 
-    def _launch(self, guid: str) -> Launch | None:
-        return self.inherited.get(guid) or next(iter(files.launches(self.probe)), None)
-
-    def _kept(self, guid: str, path: str, first: bool) -> tuple[Pairs, str]:
-        """A port's options from before the role, and the file that has their keys. Most ports follow the first."""
-        launch, system = self._launch(guid), self.context.system
-        if launch:
-            inherited.refuse_loss(self.context, launch)
-        view, source = files.view(self.probe, system, launch), files.config_path(self.probe, system, launch)
-        if first:
-            self.main = view
-        elif not launch and guid in self.state.get("apart", ()) and path in self.probe["files"]:
-            view, source = self.probe["files"][path], path
-            self.apart.append(guid)
-        elif (view["kept"], view["digests"]) != (self.main["kept"], self.main["digests"]):
-            self.apart.append(guid)
-        return view["kept"], source
-
     def _priorities(self, guid: str, kept: Pairs) -> Pairs:
         """NVIDIA's opensm takes another priority once it is master. The declared order needs the two to be equal."""
-        number, usual = self._priority(guid), self.probe["build"]["defaults"].get(options.AS_MASTER)
+        number, usual = self.heritage.priority(guid), self.probe["build"]["defaults"].get(options.AS_MASTER)
         chosen_earlier = dict(kept).get(options.AS_MASTER, usual) != usual
         return [["sm_priority", number], *([] if usual is None or chosen_earlier else [[options.AS_MASTER, number]])]
-
-    def _priority(self, guid: str) -> str:
-        """Ports that were taken over with different priorities keep them, until the host gets another."""
-        number, launch = self.share["priority"], self.inherited.get(guid)
-        if launch:
-            number = inherited.port_priority(self.context, launch)
-        elif self.own["priority"] is None and self.state.get("priorities", {}).get(self.context.host) == number:
-            number = self.state.get("port_priorities", {}).get(guid, number)
-        if number != self.share["priority"]:
-            self.port_priorities[guid] = number
-        return str(number)
-
-    def _cache(self, guid: str, first: bool) -> str:
-        """A manager keeps the LIDs that it, or the package's own service, handed out."""
-        launch = self._launch(guid) if first or guid in self.inherited else None
-        cache = launch["cache"] if launch else self.state.get("caches", {}).get(guid)
-        if cache and cache not in self.caches.values() and re.fullmatch(r"/[\w./@+-]+", cache):
-            self.caches[guid] = cache
-        return self.caches.get(guid) or ("/var/cache/opensm" if first else f"/var/cache/opensm-{guid}")
 
     def _change(self, config: ManagerFile, unit_file: ManagerFile, keys: list[str]) -> Action | None:
         """What a running manager needs in order to take up the files."""

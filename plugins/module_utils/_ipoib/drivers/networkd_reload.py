@@ -62,9 +62,15 @@ def _is_rough() -> bool:
 
 
 def _any_renewed(host: Host, paths: List[str]) -> bool:
-    """Since networkd started. It does not tell when it last reloaded."""
+    """Since networkd last said that it applies the file. Where its log does not go back so far, since it started."""
     since = systemctl("show", "--property=ExecMainStartTimestampMonotonic", UNIT).partition("=")[2]
     started = time.time() - time.monotonic() + int(since) / 1e6
-    patterns = [f"/{top}/systemd/network/{os.path.basename(path)}.d" for path in paths for top in ("etc", "run")]
-    files = paths + [each for pattern in patterns for each in host.glob(pattern + "/*.conf")]
-    return host.exists(SPARED) or any(not status or status.st_mtime > started for status in map(host.stat, files))
+    log = run(["journalctl", "--boot", "--unit", UNIT, "--output", "short-unix", "--lines", "2000"]).out
+    applied = {path: float(when) for when, path in re.findall(r"(?m)^([0-9.]+) .*onfiguring with (\S+)\.$", log)}
+    for path in paths:
+        pattern = f"/systemd/network/{os.path.basename(path)}.d/*.conf"
+        drop_ins = host.glob("/etc" + pattern) + host.glob("/run" + pattern)
+        loaded = max(started, applied.get(path, 0))
+        if any(not status or status.st_mtime > loaded for status in map(host.stat, [path, *drop_ins])):
+            return True
+    return host.exists(SPARED)
