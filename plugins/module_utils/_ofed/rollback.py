@@ -42,6 +42,7 @@ def restore(shell: Shell, reload: bool, rolled_back: Optional[str] = None) -> Li
     change = pending["change"] if pending else "install"
     state.update(pending={"identity": None, "change": change, "names": names}, rolled_back=rolled_back)
     shell.note("Restoring " + saved["title"])
+    manager.wait()
     reasons = live.stop(shell, live.snapshot(host)) if reload else []
     dkms.forget()
     touched = kernels.with_vendor_modules(host) + saved["kernels"]

@@ -157,12 +157,14 @@ class Transaction:
                 secure_boot.require_key(job)
             self.stack.build(prepared)
         self.stack.check(prepared)
+        self.manager.wait()
         going = self._allowed_removal()
         reasons = self._reasons_to_wait(prepared["kernels"])
         loadable = self.change != "clean" and (job.stack == "inbox" or job.system["kernel"] in prepared["kernels"])
         untried = loadable and (bool(reasons) or not job.options["activate"])
         reload = loadable and not untried
         saved = self._save_rollback(going, prepared)
+        self.manager.wait()
         trial.guard(job)
         state.update(pending={"identity": job.options["identity"], "change": self.change, "names": prepared["names"]})
 
@@ -250,6 +252,7 @@ class Transaction:
         aside = removal.aside(self.manager, going)
         if self.job.stack == "inbox" and self.change == "install" and os.path.exists(UNINSTALLER):
             self.manager.remove(going.bystanders + aside, insist=insist)
+            self.manager.wait()
             # Without --force, it removes nothing that we have not listed.
             done = self.job.shell.run([UNINSTALLER], ENVIRONMENT, answer="y\n" * 9)
             if done.rc not in (0, HAS_DEPENDENTS):

@@ -65,26 +65,27 @@ class Deb(Manager):
         return sum(int(item["Installed-Size"] or 0) * 1024 for item in self._copies(names))
 
     def remove(self, names: Sequence[str], purge: Sequence[str] = (), insist: bool = False) -> None:
+        self.wait()
         copies = self._copies(names)
         if not copies:
             return
         force = ["dpkg", "--force-depends", "--force-remove-reinstreq"]
         command = [*force, "--remove", *(item["Copy"] for item in copies)]
-        if insist and self.shell.run(command, ENVIRONMENT).rc != 0:
+        if insist and self._attempt(command).rc != 0:
             for item in self._copies(names):
                 for script in Host().glob(f"{deb_repack.INFO}{item['Copy']}.p*rm"):
                     os.unlink(script)
-        self.shell.check(command, env=ENVIRONMENT)
+        self._change(command)
         # A vendor's init scripts and modprobe rules are conffiles, and would act on the next stack.
         purged = [item["Copy"] for item in copies if item["Package"] in purge]
         if purged:
-            (self.shell.run if insist else self.shell.check)([*force, "--purge", *purged], env=ENVIRONMENT)
+            (self._attempt if insist else self._change)([*force, "--purge", *purged])
 
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         command = [*INSTALL_FILES, *paths]
         if self.shell.run([*command, "--download-only"], ENVIRONMENT).rc != 0:
             self.shell.run([*distribution.APT, "update"], ENVIRONMENT)
-        self.shell.check(command, env=dict(ENVIRONMENT, **(env or {})))
+        self._change(command, env)
 
     def contents(self, path: str) -> List[str]:
         return re.findall(r"^\S+ \S+ +\d+ \S+ \S+ \.(/.*?)(?: -> .*)?$", self._ask("dpkg-deb", "-c", path), re.M)
@@ -105,7 +106,7 @@ class Deb(Manager):
         paths = [os.path.join(directory, file) for record in records for file in record["files"]]
         if paths:
             force = "--force-depends,confnew,confmiss,overwrite"
-            self.shell.check(["dpkg", force, "--install", *paths], env=ENVIRONMENT)
+            self._change(["dpkg", force, "--install", *paths])
         automatic = [record["name"] for record in records if record["automatic"]]
         if automatic:
             self.shell.run(["apt-mark", "auto", *automatic])
@@ -113,6 +114,7 @@ class Deb(Manager):
     def unmet(self, names: Sequence[str]) -> Optional[str]:
         if not names:
             return None
+        self.wait()
         lines = self.shell.run(["apt-get", "check"], ENVIRONMENT).out.splitlines()
         return next((line.strip() for line in lines if line.split(" : ")[0].strip() in names), None)
 

@@ -7,6 +7,7 @@ from .._system.commands import Result, run, tail
 from .._system.errors import Failure
 from .._system.host import Host
 from .._system.units import reload_systemd
+from . import locks
 
 # With SYSTEMD_OFFLINE, systemctl ignores a package script's "start". Unlike policy-rc.d, it leaves no file behind
 # when the run is cut off. mlnx-fw-updater flashes the adapters whenever it is installed, unless RUN_FW_UPDATER is no.
@@ -16,9 +17,10 @@ ENVIRONMENT = {
     "NEEDRESTART_SUSPEND": "1",
     "RUN_FW_UPDATER": "no",
     "SYSTEMD_OFFLINE": "1",
+    "ZYPP_LOCK_TIMEOUT": str(locks.TIMEOUT),
 }
 APT = [
-    *("apt-get", "-y", "-q", "-o", "DPkg::Lock::Timeout=600"),
+    *("apt-get", "-y", "-q", "-o", f"DPkg::Lock::Timeout={locks.TIMEOUT}"),
     *("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"),
 ]
 INSTALL = {
@@ -34,7 +36,7 @@ ZYPPER_DONE = (102, 103, 106)
 def install(manager: str, names: List[str]) -> None:
     if manager == "apt":
         finish_interrupted_dpkg()
-    answer = _run(INSTALL[manager] + names)
+    answer = locks.patiently(manager, lambda: _run(INSTALL[manager] + names))
     if answer.rc != 0 and manager == "apt":
         # Only now: a site with no internet has sources that never answer.
         _run([*APT, "update"])
@@ -49,15 +51,17 @@ def remove(manager: str, names: List[str]) -> None:
     if manager == "apt":
         finish_interrupted_dpkg()
     command = ["dpkg", "--remove"] if manager == "apt" else ["rpm", "--erase", "--allmatches"]
-    answer = _run(command + names)
+    answer = locks.patiently(manager, lambda: _run(command + names))
     if answer.rc != 0:
         raise _error("remove", names, answer, "Remove what needs them first.")
     reload_systemd()
 
 
 def finish_interrupted_dpkg() -> None:
+    # The work of a dpkg that still runs looks interrupted too.
+    locks.wait("apt")
     if _run(["dpkg", "--audit"]).out.strip() or Host().listdir("/var/lib/dpkg/updates"):
-        _run(["dpkg", "--force-confdef", "--force-confold", "--configure", "-a"])
+        locks.patiently("apt", lambda: _run(["dpkg", "--force-confdef", "--force-confold", "--configure", "-a"]))
 
 
 def _run(argv: List[str], timeout: Optional[float] = None) -> Result:

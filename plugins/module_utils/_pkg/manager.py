@@ -7,9 +7,9 @@ from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 
 from .._system.commands import must, tail
 from .._system.errors import Failure
-from .._system.shell import Shell
+from .._system.shell import Done, Shell
 from .._typing import NotRequired, TypedDict
-from . import distribution
+from . import distribution, locks
 
 ENVIRONMENT = distribution.ENVIRONMENT
 Installed = Dict[str, List[str]]
@@ -50,6 +50,18 @@ class Manager(abc.ABC):
 
     def _ask(self, *argv: str) -> str:
         return must(argv, 600)
+
+    def wait(self) -> None:
+        """Until no other program is changing packages."""
+        locks.wait(self.program)
+
+    def _attempt(self, argv: Sequence[str], env: Optional[Mapping[str, str]] = None) -> Done:
+        return locks.patiently(self.program, lambda: self.shell.run(argv, dict(ENVIRONMENT, **(env or {}))))
+
+    def _change(self, argv: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
+        done = self._attempt(argv, env)
+        if done.rc != 0:
+            raise self.shell.failure(argv[0], done)
 
     def install(self, names: Sequence[str]) -> None:
         """From the host's own repositories."""

@@ -50,11 +50,11 @@ class Rpm(Manager):
         command = ["rpm", "--erase", "--allmatches", "--nodeps"]
         present = sorted(set(names) & set(self.installed()))
         if present and insist:
-            self.shell.run(command + present, ENVIRONMENT)
+            self._attempt(command + present)
             command.append("--noscripts")
             present = sorted(set(names) & set(self.installed()))
         if present:
-            self.shell.check(command + present, env=ENVIRONMENT)
+            self._change(command + present)
 
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         # The signer's key is not in the host's keyring; packages from the host's repositories are checked as ever.
@@ -64,7 +64,7 @@ class Rpm(Manager):
             command = [*UPGRADE, *paths]
             lacking = re.findall(r"^\s+(.+) is needed by ", self.shell.run([*command, "--test"]).out, re.M)
             self.install(sorted(set(lacking)))
-        self.shell.check(command, env=dict(ENVIRONMENT, **(env or {})))
+        self._change(command, env)
 
     def _download(self, *words: str) -> Done:
         only = "--download-only" if self.program == "zypper" else "--downloadonly"
@@ -133,7 +133,7 @@ class Rpm(Manager):
         unchecked = ["--nodeps", "--nodigest", "--nofiledigest", "--nosignature", "--define", "_pkgverify_level none"]
         command = ["rpm", "--install", "--force", *unchecked, *paths]
         edited = {path: exists for record in records for path, exists in record["edited"].items()}
-        self.shell.check(command, env=ENVIRONMENT)
+        self._change(command)
         for path, exists in edited.items():
             remove(path)
             if exists:

@@ -69,6 +69,7 @@ class Stack:
     def run_installer(self, argv: Sequence[str], cwd: Optional[str] = None) -> Done:
         """The vendors' scripts stop and name the packages that they lack. Install those and try once more."""
         env = dict(ENVIRONMENT, **self.job.installing())
+        self.job.manager.wait()
         done = self.job.shell.run(argv, env, cwd)
         lacking = SUGGESTION.findall(done.out) if done.rc != 0 else []
         if lacking:
