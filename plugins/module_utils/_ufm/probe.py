@@ -17,6 +17,7 @@ from . import gv, product, surroundings
 class Options(TypedDict):
     digests: List[Tuple[Optional[str], str, str]]
     ports: Dict[str, List[int]]
+    rest_port: Optional[str]
     peers: List[str]
     ha_device: Optional[str]
     live: bool
@@ -54,6 +55,8 @@ class Probe(TypedDict):
 
 # Made when the pair is configured: by UFM's HA package, and by pcs for its older releases.
 HA_FILES = ("/var/lib/ufm_ha/ha_state", "/etc/corosync/corosync.conf")
+# Of the web server behind Apache. The installer does not test it.
+REST_PORT = 8000
 
 
 def probe(host: Host, facts: Known, options: Options) -> Probe:
@@ -83,7 +86,7 @@ def probe(host: Host, facts: Known, options: Options) -> Probe:
         "unresolved": [name for name in names if not surroundings.resolves(host, name)],
         "selinux": surroundings.selinux(host),
         "free_bytes": surroundings.free_bytes(host),
-        "listeners": [] if running else surroundings.listeners(host, options["ports"]),
+        "listeners": [] if running else surroundings.listeners(host, _ports(options, text or "")),
         "sudoers_included": surroundings.sudoers_included(host),
         "tmp_is_open": surroundings.tmp_is_open(host),
         "timezone": host.exists("/etc/localtime"),
@@ -95,6 +98,11 @@ def probe(host: Host, facts: Known, options: Options) -> Probe:
         "differing": differing,
         "unplaced": unplaced,
     }
+
+
+def _ports(options: Options, config: str) -> Dict[str, List[int]]:
+    moved = options["rest_port"] or gv.value(config, "rest_port", "Server") or ""
+    return {**options["ports"], "tcp": [*options["ports"]["tcp"], int(moved) if moved.isdecimal() else REST_PORT]}
 
 
 def _licenses(host: Host) -> Dict[str, str]:

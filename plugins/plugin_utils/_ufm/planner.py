@@ -48,6 +48,7 @@ def request(settings: Settings) -> Request[Options]:
             # Ansible writes a module's arguments to the host's log, and a value may be a password.
             "digests": [(section, key, gv.digest(value or "")) for section, key, value in own["config"]],
             "ports": platforms.PORTS,
+            "rest_port": next((value for _section, key, value in own["config"] if key.lower() == "rest_port"), None),
             "peers": own["peers"],
             "ha_device": own["ha_device"],
             "live": settings["ib_common"]["activate"],

@@ -150,6 +150,17 @@ def spoil(server):
     server.variables |= {"ufm_license": [], "ufm_disk_gb": 10**9}
 
 
+def test_the_port_of_the_internal_web_server_must_be_free(tmp_path):
+    server = Server(tmp_path, ufm_source=MEDIA)
+    server.tree.write("/proc/net/tcp", "head\n0: 0100007F:1F40 0:0 0A 0 0 0 0 0 41")
+    assert server.failed() == ["ports"]
+    assert "tcp port 8000" in server.refusals[0]
+    server.install().tree.write(CONFIG, SHIPPED.replace("8000", "8989"))
+    assert server.failed() == []
+    server.variables["ufm_config"] = {"Server": {"rest_port": 8000}}
+    assert server.failed() == ["ports"]
+
+
 @pytest.mark.parametrize("final", [True, False])
 def test_every_fault_comes_in_one_list(tmp_path, final):
     server = Server(tmp_path, ufm_source=MEDIA, ipoib_interfaces=[{"name": "ib0"}])
