@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The part of a RHEL-family or SUSE repository that the roles ask for: the real names and dependencies."""
 
+import gzip
 import os
 
 from . import drivers
@@ -11,7 +12,7 @@ BUILD_TOOLS = (
     "bison flex tcl tcl-devel tk tcsh zlib-devel glibc-devel libstdc++-devel pciutils fuse-libs libusbx lsof patch "
     "gcc-gfortran elfutils-libelf-devel kernel-rpm-macros redhat-rpm-config ethtool tar bsdtar xorriso chkconfig "
     "libnl3 libnl3-devel numactl-libs pkgconfig mokutil kernel-syms insserv-compat NetworkManager network-scripts "
-    "initscripts wicked"
+    "initscripts wicked cmake ninja pkg-config"
 )
 HEADERS = ("Makefile", ".config", "include/linux/version.h")
 DEPMOD = "depmod -a {0} 2>/dev/null || :"
@@ -117,6 +118,8 @@ def kernel_packages(system, kernel):
     headers = f"/usr/src/kernels/{kernel}"
     boot = {f"/boot/vmlinuz-{kernel}": f"stand-in for {kernel}\n", f"/lib/modules/{kernel}/build": Link(headers)}
     boot.update({f"/lib/modules/{kernel}/modules.{name}": "" for name in ("order", "builtin", "builtin.modinfo")})
+    exported = f"{drivers.layout(kernel):#010x}\tmodule_layout\tvmlinux\tEXPORT_SYMBOL\n"
+    boot[f"/boot/symvers-{kernel}.gz"] = gzip.compress(exported.encode(), mtime=0)
     devel = {f"{headers}/{name}": "" for name in HEADERS}
     devel[f"{headers}/Module.symvers"] = drivers.symvers("inbox")
 
@@ -124,6 +127,8 @@ def kernel_packages(system, kernel):
         provides = ["installonlypkg(kernel)", "multiversion(kernel)", f"{name}-{kernel}"]
         if kernel.count("-") == 1:
             provides.append(f"{name}-uname-r = {kernel}")
+        if f"/boot/vmlinuz-{kernel}" in files:
+            provides.append(drivers.kernel_symbol(system.family, kernel))
         needs = [f"{other} = {version}" for other in requires]
         return Package(name, version, files, needs, provides, post=DEPMOD.format(kernel) * ("devel" not in name))
 
@@ -162,11 +167,15 @@ def debs(system):
         Package("libdapl2", "2.1.10.1-1", {}, ["libibverbs1", "librdmacm1"]),
         Package("dapl2-utils", "2.1.10.1-1", {}, ["libdapl2 = 2.1.10.1-1"]),
     ]
-    for kernel in (system.kernel, system.next_kernel):
-        headers, version = f"/usr/src/linux-headers-{kernel}", kernel.removesuffix("-amd64")
-        image = {f"/boot/vmlinuz-{kernel}": f"stand-in for {kernel}\n", **drivers.inbox(kernel)}
-        image.update({f"/lib/modules/{kernel}/modules.{name}": "" for name in ("order", "builtin", "builtin.modinfo")})
-        devel = {f"/lib/modules/{kernel}/build": Link(headers), **{f"{headers}/{name}": "" for name in HEADERS}}
-        found.append(Package(f"linux-image-{kernel}", version, image, ["initramfs-tools"], post=DEPMOD.format(kernel)))
-        found.append(Package(f"linux-headers-{kernel}", version, devel))
-    return found
+    return found + kernel_debs(system.kernel) + kernel_debs(system.next_kernel)
+
+
+def kernel_debs(kernel):
+    headers, version = f"/usr/src/linux-headers-{kernel}", kernel.removesuffix("-amd64")
+    image = {f"/boot/vmlinuz-{kernel}": f"stand-in for {kernel}\n", **drivers.inbox(kernel)}
+    image.update({f"/lib/modules/{kernel}/modules.{name}": "" for name in ("order", "builtin", "builtin.modinfo")})
+    devel = {f"/lib/modules/{kernel}/build": Link(headers), **{f"{headers}/{name}": "" for name in HEADERS}}
+    return [
+        Package(f"linux-image-{kernel}", version, image, ["initramfs-tools"], post=DEPMOD.format(kernel)),
+        Package(f"linux-headers-{kernel}", version, devel),
+    ]

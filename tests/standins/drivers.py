@@ -44,9 +44,24 @@ def crcs(abi, *providers):
     return {name: zlib.crc32(f"{abi} {name}".encode()) for module in providers for name in EXPORTS.get(module, [])}
 
 
+def errata(kernel):
+    """A later kernel of the RHEL family with the same kernel ABI. Any other two kernels differ in theirs."""
+    return kernel.replace(".el", ".99.el")
+
+
+def layout(kernel):
+    """The version of the one symbol that stands for a kernel's ABI."""
+    return zlib.crc32(kernel.replace(".99.el", ".el").encode())
+
+
+def kernel_symbol(family, kernel):
+    """The same as an RPM's dependency."""
+    return f"{'ksym(default:' if family == 'suse' else 'kernel('}module_layout) = {layout(kernel):#010x}"
+
+
 def consumer(name, kernel, abi, uses=("ib_core", "rdma_cm"), **info):
     """A module such as ko2iblnd, built against the stack with this ABI."""
-    imports = {"module_layout": zlib.crc32(kernel.encode()), **crcs(abi, *uses)}
+    imports = {"module_layout": layout(kernel), **crcs(abi, *uses)}
     return module(name.replace("-", "_"), kernel, crcs(abi, name), imports, depends=",".join(uses), **info)
 
 

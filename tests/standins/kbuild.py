@@ -21,6 +21,13 @@ EXPORT_SYMBOL(backport_dependency_symbol);
 MODULE_LICENSE("GPL");
 MODULE_VERSION("%s");
 """
+# What follows the core's build: its symbol versions go to a tree of that kernel's, which `default` then leads to.
+PUBLISH = """#!/bin/sh
+tree=/usr/src/{home}/x86_64/$1 named=/usr/src/ofa_kernel/x86_64/$1
+rm -rf $tree && mkdir -p $tree ${{named%/*}} /var/lib/dpkg/alternatives && cp Module.symvers $tree || exit
+[ $tree = $named ] || ln -sfn $tree $named
+update-alternatives --install /usr/src/ofa_kernel/default ofa_kernel_headers $named 17
+"""
 
 
 def has_mlx4(version):
@@ -87,15 +94,19 @@ def dkms_make(version, only, argv):
         write_tree(".", {**modules(kernel, sources, version), "Module.symvers": drivers.symvers(abi)})
 
 
-def dkms_source(name, dkms_version, version, only=None):
-    """The files of /usr/src/<name>-<dkms_version>."""
+def dkms_source(name, dkms_version, version, only=None, directory=None):
+    """The files of `directory`, by default /usr/src/<name>-<dkms_version>."""
+    directory = directory or f"/usr/src/{name}-{dkms_version}"
+    home = "ofa_kernel-dkms" if tuple(map(int, re.findall(r"\d+", version)[:2])) >= (25, 10) else "ofa_kernel"
     lines = [f'PACKAGE_NAME="{name}"', f'PACKAGE_VERSION="{dkms_version}"', 'AUTOINSTALL="yes"', 'CLEAN="true"']
     lines.append('MAKE[0]="./configure $kernelver $kernel_source_dir"')
+    lines += [] if only else ['POST_BUILD="publish $kernelver"']
     for number, path in enumerate(map(Path, [f"{only}.ko"] if only else codeless("0.0", version))):
         lines += [f"BUILT_MODULE_NAME[{number}]={path.stem}", f"BUILT_MODULE_LOCATION[{number}]={path.parent}"]
         lines += [f"DEST_MODULE_LOCATION[{number}]=/kernel/drivers/infiniband", f"STRIP[{number}]=no"]
     return {
-        f"/usr/src/{name}-{dkms_version}/dkms.conf": "\n".join(lines) + "\n",
-        f"/usr/src/{name}-{dkms_version}/configure": runtime.executable("kbuild", "dkms_make", version, only),
+        f"{directory}/publish": PUBLISH.format(home=home),
+        f"{directory}/dkms.conf": "\n".join(lines) + "\n",
+        f"{directory}/configure": runtime.executable("kbuild", "dkms_make", version, only),
         f"/usr/share/dkms/modules_to_force_install/{name}.force": f"{name}\n",
     }

@@ -6,9 +6,9 @@ From a shell: python -m tests.standins.media mlnx_ofed el9 5.8-5.1.1.2
 The packages are real RPMs and debs with the vendors' names, forms of version and main dependencies: about 20 where a
 real stack has over 100. Their tools, such as ibstat, do nothing. They follow:
 
-    mlnx_ofed  the flags, exit codes and layout of the 5.0 media for Ubuntu. RPM and later media are assumed to match
+    mlnx_ofed  the flags, exit codes and layout of the 5.0 media for Ubuntu, and the sets and kernel test of 5.9's RPMs
     doca       NVIDIA's manual and public install logs
-    ofed       OFED's release notes
+    ofed       OFED's release notes, and the prerequisites and sets of 4.8's install.pl
     mpss       Intel's readme and public file lists
 
 In containers a kernel module is an ELF file with vermagic and symbol versions but no code. For the VM lab mlx_compat is
@@ -38,7 +38,7 @@ from urllib.parse import quote
 
 from tests.support import cache
 
-from . import mellanox, openfabrics, packages, runtime, signing
+from . import mellanox, mellanox_programs, openfabrics, packages, runtime, signing
 from . import mpss as intel
 from .packages import call, write_tree
 from .platforms import platform
@@ -104,12 +104,13 @@ def mlnx_ofed(system, version="5.8-5.1.1.2", real_kernel=None):
         if split:
             _split(release.kind, top / pool)
         program = partial(runtime.executable, "mellanox_programs")
+        listed = f"my @remove_debs = qw({mellanox_programs.REMOVAL_WORDS});\n" * (release.kind == "deb")
         files = {
             ".mlnx": f"{version}\n",
             ".arch": "x86_64\n",
             "distro": f"{release.system.label}\n",
             KEY: (signing.key() / "public.asc").read_text(),
-            "mlnxofedinstall": program("mlnxofedinstall", release.system_name, version),
+            "mlnxofedinstall": program("mlnxofedinstall", release.system_name, version, preamble=listed),
             "mlnx_add_kernel_support.sh": program("add_kernel_support", release.system_name, version),
             "uninstall.sh": program("uninstall", release.kind, version),
             f"src/MLNX_OFED_SRC-{version}.tgz": "stand-in\n",
@@ -132,6 +133,8 @@ def doca(system, version="2.9.1"):
     driver, number = mellanox.DOCA[version.rpartition(".")[0]]
     release = mellanox.Release(platform(system).name, driver)
     kind, label = release.kind, release.system.label.replace(".", "")
+    # Where an offline deb has its index.
+    suite = "main/" if kind == "deb" and mellanox.numbers(version) < (3,) else ""
 
     def build(into):
         _repository(kind, release.doca(version), into / "repository", "Packages" if kind == "rpm" else "pool")
@@ -148,9 +151,11 @@ def doca(system, version="2.9.1"):
         else:
             full = f"{version}-{number}-{release.short}-{label}"
             home = f"/usr/share/doca-host-{full}/repo"
-            files = {"/etc/apt/sources.list.d/doca.list": f"deb [signed-by={home}/doca_keyring.gpg] file:{home} ./\n"}
+            line = f"deb [signed-by={home}/doca_keyring.gpg] file:{home} {suite or './'}\n"
+            files = {"/etc/apt/sources.list.d/doca.list": line}
             files[f"{home}/doca_keyring.gpg"] = (signing.key() / "public.gpg").read_bytes()
-        files.update(packages.read_tree(into / "repository", home))
+        for path, data in packages.read_tree(into / "repository", home).items():
+            files[path if "/pool/" in path else path.replace(f"{home}/", f"{home}/{suite}")] = data
         packages.build(kind, [release.package("doca-host", full, files)], into)
 
     home = _cached(f"doca-{version}-{release.system_name}", build)
@@ -170,6 +175,8 @@ def ofed(system, version="4.8-2"):
         }
         source = "ofa_kernel" if openfabrics.kernel_name(version) == "kernel-ib" else "compat-rdma"
         files[f"SRPMS/{source}-{version.partition('-')[0]}-1.src.rpm"] = "stand-in\n"
+        if mellanox.numbers(version) >= (4, 8):
+            files["SRPMS/rdma-core-16.2-1.src.rpm"] = "stand-in\n"
         write_tree(into / name, files)
         call("tar", "czf", f"{name}.tgz", name, cwd=into)
 

@@ -3,6 +3,8 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from . import drivers, kbuild, runtime
 from .packages import Link, Package
@@ -37,10 +39,20 @@ WantedBy=sysinit.target
 """
 OPENSMD_UNIT = "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n"
 DKMS_POST = """[ -d /var/lib/dkms/{name}/{version} ] || dkms add -m {name} -v {version}
-for tree in /lib/modules/*; do
-    [ ! -d "$tree/build" ] || dkms install --force -m {name} -v {version} -k "$(basename "$tree")" || exit
+for kernel in $(uname -r) {more}; do
+    [ ! -d /lib/modules/$kernel/build ] || dkms install --force -m {name} -v {version} -k $kernel || {failed}
 done
 """
+NEWEST = "$(ls /boot | sed -n 's/^vmlinuz-//p' | sort -V | tail -1 | grep -vxF $(uname -r) || :)"
+# As weak-modules does, for the other kernels of the same ABI.
+WEAK = """for kernel in $(ls /lib/modules | grep -vxF {kernel}); do
+    if zcat /boot/symvers-$kernel.gz 2>/dev/null | grep -q {layout:#010x}; then
+        weak=/lib/modules/$kernel/weak-updates; {action}; depmod -a $kernel
+    fi
+done
+"""
+# The RPMs of the basic set lack these, which the debs have.
+BEYOND_BASIC = ("infiniband-diags", "opensm", "opensm-libs", "perftest")
 ENABLE = "systemctl enable openibd.service >/dev/null 2>&1 || :"
 DISABLE = 'case "$1" in 0|remove) systemctl disable openibd.service >/dev/null 2>&1 || : ;; esac'
 
@@ -109,8 +121,8 @@ class Release:
         return Package(name, version, files or {}, list(requires), vendor=VENDOR, **more)
 
     def user_space(self):
-        """The basic set."""
-        core = f"{self.short.replace('.', '')}mlnx1-1.{self.build}"
+        """The basic set, with BEYOND_BASIC."""
+        core = self.short.replace(".", "") + (".0.11-1" if numbers(self.short) >= (25, 10) else f"mlnx1-1.{self.build}")
         subnet = f"5.{sum(numbers(self.short))}.0.MLNX20240101-0.1.{self.build}"
         deb = self.kind == "deb"
         names = ("libibverbs1", "libibumad3", "librdmacm1") if deb else ("libibverbs", "libibumad", "librdmacm")
@@ -142,7 +154,7 @@ class Release:
             self.package(
                 self.utilities,
                 self.driver,
-                service_files(self.version),
+                {**service_files(self.version), "/etc/modprobe.d/mlnx.conf": f"# Options of {self.version}\n"},
                 ["pciutils", "lsof"],
                 post=ENABLE,
                 preun=DISABLE,
@@ -162,17 +174,24 @@ class Release:
         return self.package("mlnx-fw-updater", self.version, post=post)
 
     def dkms(self):
-        """{"core" or a key of STORAGE: package}"""
+        """{"core", "source" or a key of STORAGE: package}"""
         version = self.driver.partition("-")[0]
         core = "mlnx-ofed-kernel" if self.kind == "deb" else "mlnx-ofa_kernel"
         found = {}
         for key, name, only in [("core", core, None), *((name, name, module) for name, module in STORAGE.items())]:
-            # Built for every kernel with headers, since a container has none for the kernel that it runs on.
-            post = DKMS_POST.format(name=name, version=version)
+            # Each builds for the running kernel, and the core's deb for the newest too. An RPM ignores a failure.
+            more, failed = ("" if only else NEWEST, "exit") if self.kind == "deb" else ("", ":")
+            post = DKMS_POST.format(name=name, version=version, more=more, failed=failed)
             post += "" if only else runtime.hook_line("post-install", self.version)
             preun = f"dkms remove -m {name} -v {version} --all || :"
             needs = ["dkms", "make", f"{core}-dkms" if only else self.utilities]
             files = kbuild.dkms_source(name, version, self.version, only)
+            if self.kind == "rpm" and not only:
+                source = kbuild.dkms_source(name, version, self.version, None, f"/usr/src/ofa_kernel-{version}/source")
+                files = {path: source.pop(path) for path in list(source) if path.endswith(".force")}
+                source[f"/usr/src/{name}-{version}"] = Link(f"ofa_kernel-{version}/source")
+                found["source"] = self.package(f"{name}-source", self.driver, source)
+                needs.append(f"{name}-source")
             found[key] = self.package(f"{name}-dkms", self.driver, files, needs, post=post, preun=preun, arch="noarch")
         return found
 
@@ -189,8 +208,17 @@ class Release:
                 title = f"{name}-kmp-default" if suse else f"kmod-{name}"
             else:
                 title = f"{name}-modules" if deb or "kernel" in name else name
+            # depmod prefers the kernel's own modules to those in weak-updates, unless it is told otherwise.
+            overrides = "".join(f"override {p.stem} * weak-updates/{name / p.parent}\n" for p in map(Path, files))
             files = {f"{directory}/{name}/{path}": data for path, data in files.items()}
-            return self.package(title, version, files, needs, post=f"{depmod}\n{after}", postun=depmod)
+            post, postun = f"{depmod}\n", f"{depmod}\n"
+            if kmp:
+                files[f"/etc/depmod.d/zz01-{name}.conf"] = overrides
+                needs = [*needs, drivers.kernel_symbol(self.system.family, kernel)]
+                weak = partial(WEAK.format, kernel=kernel, layout=drivers.layout(kernel))
+                post += weak(action=f"mkdir -p $weak; cp -rsf {directory}/{name} $weak")
+                postun += weak(action=f"rm -rf $weak/{name}")
+            return self.package(title, version, files, needs, post=post + after, postun=postun)
 
         built = (
             kbuild.modules(kernel, sources, self.version, root) if sources else kbuild.codeless(kernel, self.version)
@@ -223,7 +251,8 @@ class Release:
         version = self.version if self.kind == "deb" else f"{self.version}.{self.system.label}"
         utilities = [package for package in basic if package.name in (self.utilities, "ofed-scripts")]
         metas = [self.meta("mlnx-ofed-kernel-only", version, usual + utilities)]
-        for name, members in {"basic": basic, "hpc": basic + hpc, "all": basic + hpc}.items():
+        least = [package for package in basic if self.kind == "deb" or package.name not in BEYOND_BASIC]
+        for name, members in {"basic": least, "hpc": basic + hpc, "all": basic + hpc}.items():
             metas.append(self.meta(f"mlnx-ofed-{name}", version, members + usual))
             metas.append(self.meta(f"mlnx-ofed-{name}-user-only", version, members))
         return [*basic, *hpc, *every, self.firmware(), *metas]
@@ -233,13 +262,15 @@ class Release:
         every, usual = self._kernel_half(self.kind == "deb" or numbers(doca_version) >= (3, 2))
         members = self.user_space() + self.hpc()
         metas = [self.meta("doca-ofed-userspace", version, members), self.meta("doca-kernel", version, usual)]
-        profiles = [
-            self.meta(f"doca-{name}", version, members + usual) for name in ("ofed", "roce", "networking", "all")
-        ]
+        sos = self.package("doca-sosreport", "4.8.0-1", obsoletes=["sosreport" if self.kind == "deb" else "sos"])
+        profiles = [self.meta(f"doca-{name}", version, members + usual) for name in ("ofed", "roce", "networking")]
+        profiles.append(self.meta("doca-all", version, [*members, *usual, sos]))
+        for_ufm = [package for package in members if package.name in ("infiniband-diags", "ofed-scripts")]
+        profiles.append(self.meta("doca-ufm", version, for_ufm))
         support = runtime.executable(
             "mellanox_programs", "doca_kernel_support", self.system_name, self.version, doca_version
         )
         extra = self.package(
             "doca-extra", "0.1.7-1", {"/opt/mellanox/doca/tools/doca-kernel-support": support}, arch="noarch"
         )
-        return [*members, *every, self.firmware(), *metas, *profiles, extra]
+        return [*members, *every, self.firmware(), *metas, *profiles, sos, extra]

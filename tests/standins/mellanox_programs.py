@@ -10,8 +10,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from . import packages, runtime
-from .mellanox import DEFAULT_STORAGE, STORAGE, Release, ofed_info
+from . import drivers, packages, runtime
+from .mellanox import BEYOND_BASIC, DEFAULT_STORAGE, STORAGE, Release, ofed_info
 from .runtime import stop
 
 PRODUCT = "MLNX_OFED_LINUX"
@@ -21,6 +21,8 @@ OWN = (
     r"opensm(-libs)?|mstflint|perftest|ucx|ibacm|srptools|srp_daemon|rdma-ndd|qperf|openmpi"
 )
 OLD = OWN + r"|(lib)?dapl.*|compat-rdma.*|kernel-ib.*"
+# The installer for debs takes a package for part of an old stack if its name holds one of these.
+REMOVAL_WORDS = "fca ibsim mxm openmpi opensm"
 SWITCHES = (
     "--all --hpc --basic --vma --vma-eth --vma-vpi --dpdk --guest --hypervisor --bluefield --msm --kernel-only "
     "--user-space-only --eth-only --upstream-libs --mlnx-libs --umad-dev-rw --umad-dev-na --force-fw-update "
@@ -47,13 +49,32 @@ def _supports(media, kernel):
     return listed.exists() and kernel in listed.read_text().split()
 
 
+def _kmods_fit(release, media, kernel):
+    return drivers.layout(kernel) == drivers.layout(release.system.kernel) and any(media.glob("RPMS/**/*km[op]*.rpm"))
+
+
+def _refuse_lookalikes():
+    alike = [name for name in runtime.installed("deb") if any(word in name for word in REMOVAL_WORDS.split())]
+    if foreign := sorted(name for name in alike if not re.fullmatch(OLD + "|opensmtpd.*", name)):
+        stop(174, f"Error: remove these first, or use --force: {' '.join(foreign)}")
+
+
+def _check_modules(kernel):
+    """DKMS has built for the kernels that the packages chose, which need not be the one that was named."""
+    for module in ("ib_core", "ib_iser"):
+        path = runtime.output("modinfo", "-k", kernel, "-n", module)
+        package = "iser-dkms" if module == "ib_iser" else "mlnx-ofed-kernel-dkms"
+        if package in runtime.installed("deb") and "/updates/" not in path:
+            runtime.remove("deb", OWN, True, PRODUCT)
+            stop(1, f"Error: {package} left no {module} for kernel {kernel}")
+
+
 def _check_system(media, flags):
     wanted, arch = ((media / name).read_text().strip() for name in ("distro", ".arch"))
     if arch != os.uname().machine:
         stop(172, f"Error: The current {PRODUCT} is intended for a {arch} architecture")
     label = flags.get("--distro") or runtime.host_label()
-    same = wanted == label or (label.startswith("debian") and wanted.startswith(label + "."))
-    if not same and "--skip-distro-check" not in flags and wanted != "skip-distro-check":
+    if wanted != label and "--skip-distro-check" not in flags and wanted != "skip-distro-check":
         stop(172, f"Error: The current {PRODUCT} is intended for {wanted}")
 
 
@@ -98,11 +119,16 @@ def _rebuild_and_install(release, media, flags, argv):
 
 def _selection(release, media, flags, kernel, use_dkms):
     chosen = release.user_space() + ([] if "--basic" in flags else release.hpc())
+    if release.kind == "rpm" and "--all" not in flags:
+        asked = {flag.removeprefix("--with-") for flag in flags}
+        asked |= {"infiniband-diags", "perftest"} if "--hpc" in flags else set()
+        asked |= {"opensm-libs"} if "opensm" in asked else set()
+        chosen = [package for package in chosen if package.name not in set(BEYOND_BASIC) - asked]
     if "--kernel-only" in flags:
         chosen = [package for package in chosen if package.name in (release.utilities, "ofed-scripts")]
     if "--user-space-only" not in flags:
-        prebuilt = kernel == release.system.kernel and any(media.glob("RPMS/**/*km[op]*.rpm"))
-        halves = release.dkms() if use_dkms else release.modules(kernel, kmp=prebuilt)
+        kmp = _kmods_fit(release, media, kernel)
+        halves = release.dkms() if use_dkms else release.modules(release.system.kernel if kmp else kernel, kmp=kmp)
         asked = {"mlnx-nfsrdma": "--with-nfsrdma", "mlnx-nvme": "--with-nvmf"}
         for key, package in halves.items():
             usual = key in DEFAULT_STORAGE or key not in STORAGE
@@ -133,7 +159,8 @@ def mlnxofedinstall(system, version, argv):
     rebuild = any(flag.startswith("--add-kernel-support") for flag in flags)
     use_dkms = release.kind == "deb" and "--without-dkms" not in flags and not rebuild
     use_dkms = use_dkms and ("--force-dkms" in flags or f"linux-image-{os.uname().release}" in runtime.installed("deb"))
-    lacking = not (use_dkms or "--user-space-only" in flags or _supports(media, kernel))
+    supported = _supports(media, kernel) or _kmods_fit(release, media, kernel)
+    lacking = not (use_dkms or "--user-space-only" in flags or supported)
     if rebuild or (lacking and "--auto-add-kernel-support" in flags):
         _rebuild_and_install(release, media, flags, argv)
     elif lacking:
@@ -147,9 +174,13 @@ def mlnxofedinstall(system, version, argv):
         return 0
 
     files = [_file(media, package) for package in _selection(release, media, flags, kernel, use_dkms)]
+    if release.kind == "deb" and "--force" not in flags:
+        _refuse_lookalikes()
     runtime.remove(release.kind, OLD, "--force" in flags, PRODUCT)
     runtime.hook("mlnxofedinstall.removed", version)
-    runtime.install(release.kind, files)
+    runtime.install(release.kind, files, logs / "packages")
+    if use_dkms:
+        _check_modules(kernel)
     if "--without-mlnx-fw-updater" not in flags:
         os.environ["RUN_FW_UPDATER"] = "no" if "--without-fw-update" in flags else "yes"
         runtime.install(release.kind, [_file(media, release.firmware())])

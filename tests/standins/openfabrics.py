@@ -42,10 +42,10 @@ def catalogue(version, kernel, basic):
         library = {f"/usr/lib64/{soname}": f"stand-in for {soname} of OFED {version}\n"}
         found.append(Package(soname.partition(".")[0], "16.2-1", library, provides=[f"{soname}()(64bit)"]))
     found.append(Package("libibverbs-utils", "16.2-1", tool("ibv_devinfo"), ["libibverbs = 16.2-1"]))
-    found.append(Package("infiniband-diags", "2.0.0-1", tool("ibstat"), ["libibumad"]))
     if not basic:
         opensm = {**tool("opensm"), "/usr/lib/systemd/system/opensmd.service": OPENSMD_UNIT}
         found += [
+            Package("infiniband-diags", "2.0.0-1", tool("ibstat"), ["libibumad"]),
             Package("opensm-libs", "3.3.20-1", {}, ["libibumad"]),
             Package("opensm", "3.3.20-1", opensm, ["opensm-libs = 3.3.20-1"]),
             Package("perftest", "4.1-0.2", tool("ib_write_bw"), ["libibverbs", "librdmacm"]),
@@ -76,7 +76,8 @@ def install_pl(version, argv):
     wanted = [item for item in catalogue(version, kernel, "--basic" in flags) if f"--without-{item.name}" not in flags]
     paths = [directory / f"{item.name}-{item.version}.x86_64.rpm" for item in wanted]
     lacking = [item for item, path in zip(wanted, paths, strict=True) if not path.exists()]
-    missing = sorted({"gcc", "make", "rpm-build"} - runtime.installed("rpm"))
+    tools = {"gcc", "make", "rpm-build"} | ({"cmake", "libnl3-devel"} if numbers(version) >= (4, 8) else set())
+    missing = sorted(tools - runtime.installed("rpm"))
     if lacking and missing and "--without-depcheck" not in flags:
         stop(1, "\n".join(f"{name} rpm is required to build {lacking[0].name}" for name in missing))
     runtime.remove("rpm", OWN, "--force" in flags, "OFED")

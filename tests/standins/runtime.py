@@ -4,10 +4,12 @@
 A stand-in program is one executable zip archive of this directory, so it works wherever it is copied.
 """
 
+import contextlib
 import io
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -35,8 +37,8 @@ def source(name):
     return resources.files(__package__).joinpath(name).read_text()
 
 
-def executable(module, function, *arguments):
-    """The bytes of a program that exits with module.function(*arguments, argv)."""
+def executable(module, function, *arguments, preamble=""):
+    """The bytes of a program that exits with module.function(*arguments, argv). `preamble` is only there to be read."""
     members = {f"standins/{name}.py": source(f"{name}.py") for name in SHIPPED}
     members.update({"standins/__init__.py": "", "standins/files/openibd": source("files/openibd")})
     members["__main__.py"] = (
@@ -46,7 +48,7 @@ def executable(module, function, *arguments):
     with zipfile.ZipFile(data, "w") as archive:
         for name, text in members.items():
             archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
-    return b"#!/usr/bin/python3 -u\n" + data.getvalue()
+    return b"#!/usr/bin/python3 -u\n" + preamble.encode() + data.getvalue()
 
 
 def here():
@@ -94,6 +96,8 @@ def output(*argv):
 
 def host_label():
     fields = dict(re.findall(r'^(\w+)="?([^"\n]*)', Path("/etc/os-release").read_text(), re.M))
+    if fields["ID"] == "debian":
+        return "debian" + Path("/etc/debian_version").read_text().strip()
     if fields["ID"] == "sles":
         return "sles" + fields["VERSION_ID"].replace(".", "sp")
     return ("rhel" if "fedora" in fields.get("ID_LIKE", "") else fields["ID"]) + fields["VERSION_ID"]
@@ -130,9 +134,17 @@ def remove(kind, pattern, force, product):
         stop(1, "Failed to uninstall the previous installation")
 
 
-def install(kind, paths):
+def install(kind, paths, log=None):
+    """With `log`, the stem of two files, the package manager's output goes there and the files are only named."""
     command = ["rpm", "-U", "--nosignature", "--replacepkgs"] if kind == "rpm" else ["dpkg", "--force-confnew", "-i"]
-    if subprocess.call([*command, *map(str, paths)], env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"}):
+    env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+    with open(f"{log}.{kind}install.log", "w") if log else contextlib.nullcontext() as stream:
+        failed = subprocess.call([*command, *map(str, paths)], env=env, stdout=stream, stderr=stream)
+    if failed and log:
+        print(f"See {stream.name}")
+        for made in re.findall(r"/var/lib/dkms/\S+/make\.log", Path(stream.name).read_text())[:1]:
+            print(shutil.copy(made, f"{log}.make.log"))
+    if failed:
         stop(1, f"Failed to install {kind.upper()}s")
 
 

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Inventory variables for the stand-in media, and what a host must look like once it has a stack."""
 
-from tests.standins import media
+import os
+
+from tests.standins import distribution, media
 from tests.standins.platforms import platform
 
 MARKERS = {"mlnx_ofed": "mlnx-ofed-kernel-utils|mlnx-ofa_kernel", "doca": "doca-ofed|doca-ofed-userspace"}
@@ -25,6 +27,18 @@ def variables(system, stack, version=None, form="tgz", **more):
     return {**found, **more}
 
 
+def add_running_kernel(node):
+    """Without its modules and headers a Debian container is like a chroot, where MLNX_OFED's DKMS does not work."""
+    kernel = os.uname().release
+    image, headers = distribution.kernel_debs(kernel)
+    # It must not become the kernel that boots next.
+    del image.files[f"/boot/vmlinuz-{kernel}"]
+    for package in (image, headers):
+        package.name, package.version = package.name.lower().replace("_", "-"), "1-1"
+        node.put(media.cached_package("deb", package), "/root/kernel.deb")
+        node.run("dpkg -i /root/kernel.deb")
+
+
 def packages(run):
     """Sorted "name version" lines. `run` gives the output of shell text on the host."""
     return sorted(run(LISTING).splitlines())
@@ -36,7 +50,7 @@ def assert_stack(run, stack, kernel, version=None):
     present = {name for name, markers in MARKERS.items() if set(markers.split("|")) & set(listed)}
     assert present == {"inbox": set(), "doca": {"doca", "mlnx_ofed"}}.get(stack, {stack})
     verbs = listed.get("libibverbs1") or listed["libibverbs"]
-    assert ("mlnx" in verbs) == (stack in ("mlnx_ofed", "doca"))
+    assert ("mlnx" in verbs or verbs.startswith("2510.")) == (stack in ("mlnx_ofed", "doca"))
     core = run(f"modinfo -k {kernel} -n ib_core")
     assert (f"{kernel}/kernel/" in core) == (stack == "inbox"), core
     assert ("ofed-scripts" in listed) == (stack != "inbox")

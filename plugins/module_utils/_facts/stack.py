@@ -53,7 +53,8 @@ def _loaded(
         origin = names.INBOX
     versioned = ("mlx_compat", "mlx5_core", "mlx4_core") if origin == names.MELLANOX else ()
     stale: List[StaleModule] = []
-    for name in present if tree and tree.present else []:
+    compared = present + [name for name in names.NVME if name in modules and tree and tree.path(name)]
+    for name in compared if tree and tree.present else []:
         reason = _difference(host, name, modules, tree) if tree else None
         if reason:
             stale.append({"name": name, "reason": reason})
@@ -89,7 +90,8 @@ def _difference(host: Host, name: str, modules: Dict[str, loaded.Loaded], tree: 
 
 
 def _consumers(tree: Tree, modules: Dict[str, loaded.Loaded], installed: Optional[str]) -> List[Consumer]:
-    if not symbols.consumer_names(tree):
+    kind = _kind(tree.origin("ib_core"), installed)
+    if not symbols.consumer_names(tree, kind):
         return []
-    found = symbols.consumers(tree, symbols.core_of_tree(tree), _kind(tree.origin("ib_core"), installed))
+    found = symbols.consumers(tree, symbols.core_of_tree(tree), kind)
     return [{**consumer, "loaded": consumer["name"] in modules} for consumer in found]

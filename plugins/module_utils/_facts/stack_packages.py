@@ -18,9 +18,11 @@ OFED_KERNEL = re.compile(r"(compat-rdma|kernel-ib)$")
 MPSS_PART = re.compile(r"(mpss-(daemon|modules)|ofed-driver|ofed-ibpd|libibscif)\b")
 # Every stack ships these under the same names, and they must all come from one.
 LIBRARY = re.compile(
-    r"(rdma-core|rdma|ibverbs-providers|ibverbs-utils|libibverbs(1|-utils)?|librdmacm(1|-utils)?|libibumad3?)$"
+    r"(rdma|rdma-core(-devel)?|ibverbs-providers|(ibverbs|rdmacm)-utils|python3-pyverbs|ibacm"
+    r"|lib(ibverbs|rdmacm|ibumad)(\d(t64)?|-utils|-dev|-devel|-devel-static)?)$"
 )
-MELLANOX_BUILD = re.compile(r"mlnx|OFED\.\d", re.I)
+# DOCA 3.2 and later number rdma-core after their own release, 2510.0.11, where upstream has two digits.
+MELLANOX_BUILD = re.compile(r"mlnx|OFED\.\d|^(\d+:)?2\d{3}\.", re.I)
 OFED_INFO = re.compile(r"\b(MLNX_OFED_LINUX|OFED-internal|OFED)-([0-9][0-9A-Za-z.-]*[0-9A-Za-z])")
 OFED_INFO_PATHS = ("/usr/bin/ofed_info", "/sos_commands/infiniband/ofed_info_-s")
 
@@ -83,9 +85,6 @@ def _origins(packages: Packages, kind: Optional[str]) -> Dict[str, StackPackage]
 
 def _library_origin(version: str, kind: Optional[str]) -> Optional[str]:
     if MELLANOX_BUILD.search(version):
-        return MELLANOX
-    # DOCA 3.2 and later number rdma-core after their own release, 2510.0.11, where upstream has two digits.
-    if re.match(r"(\d+:)?2\d{3}\.", version):
         return MELLANOX
     # install.pl builds on the host from upstream's sources, and nothing in the version marks the result.
     return None if kind == "ofed" else INBOX

@@ -28,6 +28,8 @@ DRIVERS = (
 BUS_DRIVERS = ("mlx5_core", "mlx4_core", "mlx4_en")
 STORAGE = ("rpcrdma", "xprtrdma", "svcrdma", "ib_iser", "ib_isert", "ib_srp", "ib_srpt", "nvme_rdma", "nvmet_rdma")
 WATCHED = CORE + ACCESS + DRIVERS + BUS_DRIVERS + STORAGE
+# The vendor's nvme_rdma comes with builds of these, which drive the host's own disks too.
+NVME = ("nvme", "nvme_core", "nvme_fabrics")
 
 # Other products' modules that are built against one RDMA core, and the product to rebuild.
 CONSUMERS = {

@@ -3,16 +3,20 @@
 
 import os
 import re
-from typing import Iterable, List, Optional
+from typing import Iterable, List, Optional, Set
 
 from .._facts.types import Consumer
-from . import elf, names
+from .._system.host import Host
+from . import elf, loaded, names
 from .tree import SUFFIXES, Tree, module_name
 
 # What only an RDMA core exports. The last is the hook by which every Mellanox or OFED build ties itself to its core.
 RDMA_SYMBOL = re.compile(r"_{0,2}(ib|ibdev|rdma|iw_cm)_|backport_dependency_symbol$")
 PEER_MEMORY = "ib_register_peer_memory_client"
 SHOWN = 3
+LOADED_AT_BOOT = ("/etc/modules", "/etc/modules-load.d/*.conf", "/usr/lib/modules-load.d/*.conf")
+# A stack may bring these, or a dummy, or nothing.
+PROTOCOLS = ("rds_rdma", "smc")
 
 
 def core_of_tree(tree: Tree) -> Optional[elf.Symbols]:
@@ -46,8 +50,22 @@ def _merge(modules: Iterable[Optional[elf.Module]]) -> Optional[elf.Symbols]:
     return found or None
 
 
-def consumer_names(tree: Tree) -> List[str]:
-    others = [name for name in tree.added() if not names.of_a_stack(name) and "ib_core" in tree.needs(name)]
+def _in_use(host: Host) -> Set[str]:
+    """The modules that are loaded, or that the boot or a mount will load."""
+    lists = "\n".join(host.read(path) or "" for pattern in LOADED_AT_BOOT for path in host.glob(pattern))
+    found = {module_name(name) for name in re.findall(r"^[ \t]*([\w-]+)", lists, re.M)}
+    if re.search(r"^[ \t]*[^#\s]+[ \t]+\S+[ \t]+(cifs|smb3)\b", host.read("/etc/fstab") or "", re.M):
+        found.add("cifs")
+    return found.union(loaded.modules(host) or ())
+
+
+def consumer_names(tree: Tree, kind: Optional[str]) -> List[str]:
+    """The kernel's own users of the core, such as ksmbd, count under a vendor's stack and where they are in use."""
+    others = [name for name in tree.added() if not names.of_a_stack(name)]
+    if kind not in (None, "inbox"):
+        own = [name for name in _in_use(tree.host) if not tree.out_of_tree(name)]
+        others += [name for name in own if name in PROTOCOLS or not names.of_a_stack(name)]
+    others = [name for name in others if "ib_core" in tree.needs(name)]
     return sorted({name for name in (*names.CONSUMERS, *others) if tree.path(name)})
 
 
@@ -57,7 +75,7 @@ def consumers(tree: Tree, core: Optional[elf.Symbols], kind: Optional[str]) -> L
     Without the core's symbols, as before DKMS has built it, a change of origin alone predicts the break.
     """
     found: List[Consumer] = []
-    for name in consumer_names(tree):
+    for name in consumer_names(tree, kind):
         module = tree.module(name)
         problems = None
         if module and core:
@@ -101,6 +119,8 @@ def _headers(tree: Tree, kind: Optional[str]) -> str:
 
 def advice(name: str, kind: Optional[str], tree: Tree) -> str:
     headers = _headers(tree, kind)
+    if name not in names.CONSUMERS and not tree.out_of_tree(name):
+        return f"The kernel's own {name} loads only on the inbox stack. Use that, or build it against {headers}."
     text = (
         f"Rebuild {names.CONSUMERS.get(name, name)} for kernel {tree.release} against "
         f"{names.TITLES.get(kind or '', 'the RDMA core')} ({headers})"

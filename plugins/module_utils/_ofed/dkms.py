@@ -10,17 +10,15 @@ import contextlib
 import os
 import re
 import shlex
-import shutil
 from typing import Iterable, Iterator, List, Sequence
 
 from .._kmod import compression
 from .._system.files import write_atomic
 from .._system.host import Host
+from . import headers
 from .job import Job
 
 TREE = "/var/lib/dkms"
-# Where the vendor's build leaves the headers and symbol versions that Lustre and others are built against.
-HEADERS = "/usr/src/ofa_kernel"
 MARK = "# ibstack: take the modules that another host has built."
 OVERRIDE = """{mark}
 if [ -d {directory} ]; then
@@ -38,11 +36,16 @@ fi
 
 def in_packages(job: Job, paths: Iterable[str]) -> List[List[str]]:
     """Name and version of each module whose source these packages hold, the RDMA core first."""
+    names = {job.manager.name_of(path): path for path in paths}
     found = set()
-    for path in paths:
-        if "dkms" in os.path.basename(path):
+    for package, path in names.items():
+        # To list a deb is to unpack it.
+        if job.manager.form == "rpm" or re.search("dkms|source", package):
             listing = "\n".join(job.manager.contents(path))
-            found.update(re.findall(r"^/usr/src/([^/]+?)-(\d[^/]*)/dkms\.conf$", listing, re.M))
+            for name, version, conf in re.findall(r"^/usr/src/([^/\n]+?)-(\d[^/\n]*)(/dkms\.conf)?$", listing, re.M):
+                # The source may be in another package, behind a link.
+                if name + "-dkms" in names or (conf and "dkms" in package):
+                    found.add((name, version))
     return sorted(map(list, found), key=lambda module: (not re.search("ofed-kernel|ofa_kernel", module[0]), module))
 
 
@@ -84,10 +87,8 @@ def install(job: Job, modules: Sequence[Sequence[str]], kernels: Sequence[str]) 
             if ": installed" not in job.shell.run(["dkms", "status", *which]).out:
                 causes = {10: "the modules do not compile for kernel " + kernel}
                 job.shell.check(["dkms", "install", *which, "--force"], causes, job.signing())
-    headers = os.path.join(job.build, "headers")
-    if job.passed_on and os.path.isdir(headers):
-        os.makedirs(HEADERS, exist_ok=True)
-        job.shell.run(["cp", "-an", headers + "/.", HEADERS])
+    if job.passed_on:
+        headers.install(job, kernels)
 
 
 def keep(job: Job, modules: Sequence[Sequence[str]], kernels: Sequence[str]) -> None:
@@ -97,5 +98,4 @@ def keep(job: Job, modules: Sequence[Sequence[str]], kernels: Sequence[str]) -> 
                 data = job.host.read_bytes(path) or b""
                 target = os.path.join(_kept(job, kernel, name), re.sub(r"\.ko.*", ".ko", os.path.basename(path)))
                 write_atomic(target, compression.expand(data) or data)
-    if os.path.isdir(HEADERS):
-        shutil.copytree(HEADERS, os.path.join(job.build, "headers"), symlinks=True)
+    headers.keep(job, kernels)

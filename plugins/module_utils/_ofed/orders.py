@@ -39,6 +39,7 @@ class Orders(TypedDict, total=False):
     gpg_keys: List[str]
     kernel: Optional[str]
     mpss: bool
+    subnet_manager: bool
     connected_mode: bool
     activate: bool
     reboot: bool
@@ -51,4 +52,5 @@ DEFAULTS = Orders(
     check_distribution=True, update_firmware=False, kernel=None, kernel_modules="auto", installer_arguments=[],
     signing_key=None, signing_certificate=None, remove_bystanders=[], keep=[], mpss=False, connected_mode=False,
     free_space=4096, activate=True, reboot=False, management_address=None, timeout=7200, guard_timeout=300,
+    subnet_manager=False,
 )  # fmt: skip

@@ -14,16 +14,19 @@ def conflicts(installed: Mapping[str, Sequence[str]], owned: Iterable[str], want
     shared = catalog.matching(installed, catalog.SHARED, catalog.LEGACY)
     if wanted == "inbox" and found:
         shared = [n for n in shared if n.startswith("kernel-ib") or any(map(catalog.VENDOR_BUILD.search, installed[n]))]
-    return found.union(shared, catalog.matching(installed, catalog.VENDOR))
+    optional = catalog.matching(installed, catalog.OPTIONAL)
+    optional = [name for name in optional if any(map(catalog.OPTIONAL_BUILD.search, installed[name]))]
+    return found.union(shared, optional, catalog.matching(installed, catalog.VENDOR))
 
 
 def plan(manager: Manager, going: Set[str], displaced: Sequence[str], keep: Sequence[str]) -> Removal:
     """`displaced` are patterns of other software that cannot stay."""
     installed = manager.installed()
     spared = set(catalog.matching(installed, catalog.ALWAYS_KEPT, catalog.MPSS, *keep))
-    others = set(catalog.matching(installed, *displaced)) - spared - going
+    in_the_way = set(catalog.matching(installed, *displaced)) - going
+    others = in_the_way - spared
     bystanders = others | manager.dependents(going | others, spared)
-    kept = manager.dependents(going | others) - bystanders
+    kept = (in_the_way | manager.dependents(going | in_the_way)) - bystanders
     return Removal(sorted(going), sorted(bystanders), sorted(kept))
 
 
@@ -46,7 +49,7 @@ def spare_vital(manager: Manager, removal: Removal) -> None:
     if vital:
         raise Failure(
             f"The host cannot do without {', '.join(vital)}, which would leave with the old stack, if only during the "
-            f"install. These packages depend on that stack: {', '.join(sorted(leaving))}. On an RPM host, list the "
-            "one that leads there in ofed_keep_packages; on the Debian family, install a build of it that needs no "
-            "RDMA library."
+            f"install. These packages depend on that stack, or are in the new one's way: "
+            f"{', '.join(sorted(leaving))}. On an RPM host, list the one that leads there in ofed_keep_packages; on "
+            "the Debian family, install a build of it that needs no RDMA library, or use ofed_repository."
         )

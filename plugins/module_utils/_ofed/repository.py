@@ -52,11 +52,12 @@ class Repository:
         self.architectures: Set[str] = set()
         self.packages = self._apt(architectures) if form == "deb" else self._yum(architectures)
 
-    def _copy(self, name: str, target: str) -> None:
-        if "://" not in self.base:
-            shutil.copyfile(os.path.join(self.base, name), target)
+    def _copy(self, name: str, target: str, base: Optional[str] = None) -> None:
+        base = base or self.base
+        if "://" not in base:
+            shutil.copyfile(os.path.join(base, name), target)
             return
-        url = urllib.parse.urlsplit(self.base + "/" + urllib.parse.quote(os.path.normpath(name)))
+        url = urllib.parse.urlsplit(base + "/" + urllib.parse.quote(os.path.normpath(name)))
         plain = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
         passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
         if url.username:
@@ -133,12 +134,18 @@ class Repository:
     def _fetch(self, package: Package, directory: str) -> str:
         target = os.path.join(directory, os.path.basename(package.location))
         os.makedirs(directory, exist_ok=True)
-        try:
-            self._copy(package.location, target)
-        except (OSError, http.client.HTTPException) as error:
-            raise Failure(f"Cannot fetch {package.location} from {self.shown}: {error}.") from None
-        archive.verify(target, package.checksum, "the repository's index")
-        return target
+        # With a suite such as main/, the index lies one level below the directory that its file names start from.
+        above = self.base.rpartition("/")[0]
+        reasons = []
+        for base in [self.base] + [above] * (self.form == "deb" and not above.endswith(":/")):
+            try:
+                self._copy(package.location, target, base)
+            except (OSError, http.client.HTTPException) as error:
+                reasons.append(error)
+                continue
+            archive.verify(target, package.checksum, "the repository's index")
+            return target
+        raise Failure(f"Cannot fetch {package.location} from {self.shown}: {reasons[0]}.")
 
 
 def _rpm_package(item: ElementTree.Element) -> Package:

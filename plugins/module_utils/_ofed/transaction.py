@@ -16,7 +16,7 @@ from .._system.errors import Failure
 from .._system.files import write_atomic
 from .._system.state import Stored
 from .._typing import Reply
-from . import dkms, releases, removal, rollback, secure_boot, trial
+from . import dkms, edits, logs, mounts, releases, removal, rollback, secure_boot, trial
 from .job import Job
 from .leftovers import leftovers
 from .stacks.base import Prepared
@@ -24,6 +24,8 @@ from .stacks.choice import stack_of
 
 UNINSTALLER = "/usr/sbin/ofed_uninstall.sh"
 HAS_DEPENDENTS = 174
+# Part of a build's name, so that no host takes a cached build of another layout.
+BUILD_FORMAT = 2
 OPENIB_CONF = "/etc/infiniband/openib.conf"
 
 
@@ -45,7 +47,8 @@ class Transaction:
             return False
         return installed["serial"] != options["serial"] and installed["identity"] == options["identity"]
 
-    def removal(self) -> Removal:
+    def removal(self, prepared: Optional[Prepared] = None) -> Removal:
+        """Only `prepared` media tell all that they displace."""
         options, installed = self.job.options, self.manager.installed()
         owned = set(self.record["installed"]["packages"] if self.record["installed"] else ())
         if self.record["pending"]:
@@ -55,7 +58,7 @@ class Transaction:
         if self.change == "clean":
             return removal.plan(self.manager, set(leftovers(installed, owned)), [], options["keep"])
         going = removal.conflicts(installed, owned, self.job.stack)
-        displaced = list(self.stack.displaces)
+        displaced = [*self.stack.displaces, *(self.stack.displaced(prepared) if prepared else ())]
         if self.job.stack == "inbox" and not owned and os.path.exists(UNINSTALLER):
             displaced.append(catalog.APPLICATIONS)
         if options["mpss"]:
@@ -65,8 +68,8 @@ class Transaction:
             displaced.append(catalog.MPSS_OFED)
         return removal.plan(self.manager, going, displaced, options["keep"])
 
-    def _allowed_removal(self) -> Removal:
-        going = self.removal()
+    def _allowed_removal(self, prepared: Optional[Prepared] = None) -> Removal:
+        going = self.removal(prepared)
         removal.spare_vital(self.manager, going)
         going.require_consent(self.job.options["remove_bystanders"])
         return going
@@ -114,14 +117,17 @@ class Transaction:
             self._remove(self.removal(), insist=True)
             distribution.finish_interrupted_dpkg()
         prepared = self.stack.prepare()
-        prepared["kernels"] = [job.kernel]
+        prepared.setdefault("kernels", [job.kernel])
+        self._allowed_removal(prepared)
+        if prepared["method"] == "dkms":
+            mounts.require_exec([dkms.TREE], "DKMS")
         job.require_tools(prepared["tools"])
         if prepared["method"] in ("dkms", "rebuild"):
             secure_boot.check_build(job, prepared["method"])
             self._prepare_build(prepared)
         # With half a stack on the host a refusal helps nobody, where a failed install brings the old one back.
         if self.change == "install" and not self.record["pending"]:
-            self.stack.fetch_needs(prepared, self._leaving(self.removal()))
+            self.stack.fetch_needs(prepared, self._leaving(self.removal(prepared)))
         self.preparation.write(prepared)
         return dict({name: prepared.get(name) for name in ("key", "method", "version")}, can_build=job.can_build)
 
@@ -130,7 +136,8 @@ class Transaction:
         job.require_headers(job.kernel)
         running = job.system["kernel"]
         also = prepared["method"] == "dkms" and self.change == "install" and not job.options["kernel"]
-        if also and running != job.kernel and kernels.installed(job.host, [running]) and not job.get_headers(running):
+        also = also and running not in prepared["kernels"]
+        if also and kernels.installed(job.host, [running]) and not job.get_headers(running):
             prepared["kernels"].insert(0, running)
         system = [job.system["distribution"], job.system["version"], job.system["architecture"]]
         inputs: List[object] = [
@@ -139,6 +146,7 @@ class Transaction:
             prepared["method"],
             prepared["kernels"],
             system,
+            BUILD_FORMAT,
         ]
         inputs.append([os.path.basename(path) for path in prepared.get("files", ())])
         certificate = job.options["signing_certificate"]
@@ -152,13 +160,14 @@ class Transaction:
         if prepared is None:
             raise Failure(f"The media are not prepared: another run has cleared {job.work}. Run again.")
         self._take_build()
-        if not job.passed_on:
-            if prepared.get("key"):
-                secure_boot.require_key(job)
-            self.stack.build(prepared)
-        self.stack.check(prepared)
+        with logs.kept_on_failure(job):
+            if not job.passed_on:
+                if prepared.get("key"):
+                    secure_boot.require_key(job)
+                self.stack.build(prepared)
+            self.stack.check(prepared)
         self.manager.wait()
-        going = self._allowed_removal()
+        going = self._allowed_removal(prepared)
         reasons = self._reasons_to_wait(prepared["kernels"])
         loadable = self.change != "clean" and (job.stack == "inbox" or job.system["kernel"] in prepared["kernels"])
         untried = loadable and (bool(reasons) or not job.options["activate"])
@@ -172,7 +181,7 @@ class Transaction:
             shutil.rmtree(state.WORK, ignore_errors=True)
             return rollback.restore(job.shell, reload)
 
-        with rollback.on_failure(roll_back):
+        with rollback.on_failure(roll_back), logs.kept_on_failure(job):
             if reload:
                 reasons = live.stop(job.shell, saved["running"])
                 reload = not reasons
@@ -218,9 +227,11 @@ class Transaction:
     def _save_rollback(self, going: Removal, prepared: Prepared) -> rollback.Notes:
         """After an interruption the host holds half a stack, and the earlier copies are those to keep."""
         job = self.job
+        old = stack_packages.collect(job.host, database.installed(job.host))
+        if self.change != "extend" and not self.record["pending"]:
+            edits.save(job, old["kind"], going.conflicts)
         if not self._earlier_copies_serve(going):
             self._require_space(going, 0)
-            old = stack_packages.collect(job.host, database.installed(job.host))
             leaving = self._leaving(going)
             exposed = {*prepared["names"], *removal.exposed(self.manager, going)}
             untouched = sorted(exposed & set(self.manager.installed()) - set(leaving))
@@ -234,7 +245,7 @@ class Transaction:
                 "activate": job.options["activate"],
                 "vendor_kernels": vendor_kernels,
                 "kernels": sorted({*vendor_kernels, *prepared["kernels"]}),
-                "openib_conf": job.host.read(OPENIB_CONF) if old["kind"] == job.stack else None,
+                "openib_conf": job.host.read(OPENIB_CONF) if edits.same_driver(old["kind"], job.stack) else None,
             }
             state.update(trial=False)
             copies.save(self.manager, leaving + untouched, state.ROLLBACK, notes)
@@ -269,6 +280,7 @@ class Transaction:
         self._remove(going, insist=bool(self.record["pending"]))
         if self.change == "clean":
             copies.put_back(self.manager, state.ROLLBACK, copied - set(self.manager.installed()))
+            edits.carry_over(job)
             return self.record["installed"]
         bare = self.manager.installed()
         with dkms.taking(job, prepared["dkms"], prepared["kernels"]):
@@ -281,6 +293,8 @@ class Transaction:
             raise Failure(f"A kept package cannot do with the new stack: {unmet}.")
         if saved["openib_conf"] and os.path.exists(OPENIB_CONF):
             write_atomic(OPENIB_CONF, saved["openib_conf"])
+        if self.change == "install":
+            edits.carry_over(job)
         live.set_boot_services(job.shell, saved["running"])
         self._prove(prepared["kernels"], saved["kernels"])
         if self.change == "extend" and self.record["installed"]:

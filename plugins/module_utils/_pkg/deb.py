@@ -6,9 +6,10 @@ import re
 import tempfile
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
+from .._system.commands import run
 from .._system.host import Host
 from . import deb_repack, distribution
-from .control import relations, stanzas
+from .control import RELATION, relations, stanzas
 from .manager import ENVIRONMENT, Copy, Installed, Manager
 
 STATUS = "/var/lib/dpkg/status"
@@ -86,6 +87,31 @@ class Deb(Manager):
         if self.shell.run([*command, "--download-only"], ENVIRONMENT).rc != 0:
             self.shell.run([*distribution.APT, "update"], ENVIRONMENT)
         self._change(command, env)
+
+    def displaced_by(self, paths: Sequence[str]) -> Set[str]:
+        form = "--showformat=${Conflicts},${Breaks},"
+        said = "".join(self._ask("dpkg-deb", "--show", form, path) for path in paths)
+        unwanted = [match.groups() for match in (RELATION.match(part.strip()) for part in said.split(",")) if match]
+        found = set()
+        for item in self._present():
+            provided = [need[0][0] for need in relations(item["Provides"])]
+            for name, sign, limit in unwanted:
+                if name == item["Package"] and sign:
+                    hit = run(["dpkg", "--compare-versions", item["Version"], sign, limit]).rc == 0
+                else:
+                    hit = not sign and name in (item["Package"], *provided)
+                found.update([item["Package"]] * hit)
+        return found
+
+    def edited(self, names: Iterable[str]) -> Dict[str, str]:
+        found = {}
+        for item in self._copies(names):
+            listed = self._ask("dpkg-query", "--show", "--showformat", "${Conffiles}", item["Copy"])
+            for path, shipped in re.findall(r"^ (/.*) ([0-9a-f]{32})\b", listed, re.M):
+                # md5sum still works where FIPS mode takes MD5 from Python.
+                if os.path.isfile(path) and shipped not in run(["md5sum", path]).out:
+                    found[path] = item["Package"]
+        return found
 
     def contents(self, path: str) -> List[str]:
         return re.findall(r"^\S+ \S+ +\d+ \S+ \S+ \.(/.*?)(?: -> .*)?$", self._ask("dpkg-deb", "-c", path), re.M)

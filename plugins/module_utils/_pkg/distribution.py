@@ -23,10 +23,12 @@ APT = [
     *("apt-get", "-y", "-q", "-o", f"DPkg::Lock::Timeout={locks.TIMEOUT}"),
     *("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"),
 ]
+# A solver would bring a whole kernel to satisfy a kmod or dkms, and the host would boot it next.
+NO_KERNEL = "--exclude=kernel,kernel-core,kernel-*-core,kernel-rt,kernel-64k,kernel-debug,kernel-uek"
 INSTALL = {
     "apt": [*APT, "install", "--no-install-recommends", "--no-remove"],
-    "dnf": ["dnf", "-y", "--setopt=install_weak_deps=False", "install"],
-    "yum": ["yum", "-y", "--setopt=skip_missing_names_on_install=False", "install"],
+    "dnf": ["dnf", "-y", NO_KERNEL, "--setopt=install_weak_deps=False", "install"],
+    "yum": ["yum", "-y", NO_KERNEL, "--setopt=skip_missing_names_on_install=False", "install"],
     "zypper": ["zypper", "--non-interactive", "install", "--no-recommends"],
 }
 # zypper: done, but a reboot or a restart of zypper is due, or a repository was skipped.

@@ -36,8 +36,9 @@ class Removal(NamedTuple):
         if unwelcome:
             raise Failure(
                 f"Other packages would be removed too: {', '.join(unwelcome)}. They need the old stack, or the new one "
-                "replaces them. List them in ofed_remove_bystanders to let them go, or in ofed_keep_packages if the "
-                "new stack's libraries will do for them."
+                "replaces them, or its installer mistakes them for its own by their names. List them in "
+                "ofed_remove_bystanders to let them go, or in ofed_keep_packages if the new stack's libraries will do "
+                "for them."
             )
 
 
@@ -73,6 +74,10 @@ class Manager(abc.ABC):
         """What the distribution marks as never to be removed."""
         return set()
 
+    def kernel_needs(self, paths: Sequence[str]) -> List[str]:
+        """What these package files ask of a kernel, and no installed one gives."""
+        return []
+
     def _unavailable(self, said: str) -> Failure:
         return Failure(
             "The host's repositories lack what the new stack needs, or cannot be reached. The stack was not changed. "
@@ -106,6 +111,14 @@ class Manager(abc.ABC):
     @abc.abstractmethod
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         """Files that the caller has verified, with what they need from the host's repositories."""
+
+    @abc.abstractmethod
+    def displaced_by(self, paths: Sequence[str]) -> Set[str]:
+        """The installed packages that these files conflict with or make obsolete."""
+
+    @abc.abstractmethod
+    def edited(self, names: Iterable[str]) -> Dict[str, str]:
+        """The configuration files of these packages that have been changed, each with its package."""
 
     @abc.abstractmethod
     def contents(self, path: str) -> List[str]:

@@ -14,6 +14,7 @@ from .manager import ENVIRONMENT, Copy, Installed, Manager
 
 UPGRADE = ["rpm", "--upgrade", "--oldpackage", "--replacepkgs", "--nosignature"]
 NOT_FETCHED = re.compile(r"Error downloading packages|from local repository|No such file")
+OF_A_KERNEL = re.compile(r"(kernel|ksym)\(|kernel(-default|-rt|-64k)?(-modules)?(-core)?(-uname-r)?( |$)")
 
 
 class Rpm(Manager):
@@ -62,8 +63,7 @@ class Rpm(Manager):
         if self.program == "zypper":
             # zypper can only skip the check for all packages, so it gets the dependencies and rpm the files.
             command = [*UPGRADE, *paths]
-            lacking = re.findall(r"^\s+(.+) is needed by ", self.shell.run([*command, "--test"]).out, re.M)
-            self.install(sorted(set(lacking)))
+            self.install([need for need in self._needs(paths) if not OF_A_KERNEL.match(need)])
         self._change(command, env)
 
     def _download(self, *words: str) -> Done:
@@ -99,13 +99,34 @@ class Rpm(Manager):
             raise self._unavailable(f"{done.out if done.rc else ''}\nNot found: {', '.join(lacking)}.")
         return [name + "-" + newest[name] for name in names]
 
+    def _needs(self, paths: Sequence[str]) -> List[str]:
+        said = self._attempt([*UPGRADE, "--test", *paths]).out
+        return sorted(set(re.findall(r"^\s+(\S.*) is needed by (?!\(installed\))", said, re.M)))
+
+    def kernel_needs(self, paths: Sequence[str]) -> List[str]:
+        return list(filter(OF_A_KERNEL.match, self._needs(paths)))
+
     def fetch_needs(self, paths: Sequence[str], leaving: Sequence[str]) -> None:
-        said = self.shell.run([*UPGRADE, "--test", *paths]).out
-        # What the modules need of a kernel is left to the proof: they may yet be rebuilt.
-        needs = re.findall(r"^\s+(?!kernel\(|ksym\()(\S.*) is needed by (?!\(installed\))", said, re.M)
-        done = self._download(*sorted(set(needs))) if needs else None
+        # Modules that need another kernel have been refused, or will be rebuilt.
+        needs = [need for need in self._needs(paths) if not OF_A_KERNEL.match(need)]
+        done = self._download(*needs) if needs else None
         if done and done.rc != 0:
             raise self._unavailable(done.out)
+
+    def displaced_by(self, paths: Sequence[str]) -> Set[str]:
+        installed, found = self.installed(), set()
+        for option in ("--conflicts", "--obsoletes"):
+            for name, *limit in map(str.split, self._ask("rpm", "-qp", "--nosignature", option, *paths).splitlines()):
+                if any(not limit or _within(version, *limit) for version in installed.get(name, ())):
+                    found.add(name)
+        return found
+
+    def edited(self, names: Iterable[str]) -> Dict[str, str]:
+        found = {}
+        for name in sorted(set(names) & set(self.installed())):
+            said = run(["rpm", "--verify", "--nodeps", "--noscripts", name], 600).out
+            found.update(dict.fromkeys(re.findall(r"^..5\S* +c (/.*)$", said, re.M), name))
+        return found
 
     def contents(self, path: str) -> List[str]:
         return self._ask("rpm", "-qpl", "--nosignature", path).splitlines()
@@ -142,3 +163,10 @@ class Rpm(Manager):
     def unmet(self, names: Sequence[str]) -> Optional[str]:
         answer = run(["rpm", "--verify", "--nofiles", "--noscripts", *names], 600) if names else None
         return " ".join(answer.out.split()) if answer and answer.rc != 0 else None
+
+
+def _within(version: str, signs: str, limit: str) -> bool:
+    """A limit with no release takes in every release."""
+    own = order(version if "-" in limit else version.rpartition("-")[0])
+    other = order(limit.rpartition(":")[2])
+    return ("<" if own < other else ">" if own > other else "=") in signs

@@ -5,6 +5,7 @@ import fnmatch
 import re
 from typing import Iterable, List, Optional, Sequence
 
+from .._facts.stack_packages import MELLANOX_BUILD
 from .._facts.types import Adapter
 from .._kmod.names import rdma_driver
 from .._system.release import System
@@ -36,8 +37,10 @@ ofed-scripts ofed-docs compat-rdma compat-rdma-devel mlnx-ofed-* mlnx-ofa_kernel
 mlnx-tools mlnx-ethtool mlnx-iproute2 mlnx-fw-updater mlnx-nfsrdma* mlnx-nvme* mlnx-rdma-rxe* mlnxofed-docs doca-*
 mft mft-* kernel-mft* kmod-kernel-mft* iser isert srp iser-* isert-* srp-dkms srp-modules srp-kmp-* kmod-iser
 kmod-isert kmod-srp knem knem-* kmod-knem rshim-dkms rshim-modules ibdump ibarr ar[-_]mgr cc[-_]mgr dump[-_]pr
-hcoll sharp mxm fca neohost-* libvma*
+hcoll sharp mxm fca neohost-* libvma* libxlio* dpcp dpcp-* clusterkit multiperf mlx-steering-dump mlnx-dpdk*
 """
+# What a vendor ships, and others too with no tie to a stack. Only the vendor's builds go.
+OPTIONAL = "xpmem xpmem-* kmod-xpmem libxpmem* rshim"
 # What an old OFED leaves behind. It goes before any vendor stack comes.
 LEGACY = "kernel-ib kernel-ib-devel dapl dapl-devel dapl-devel-static dapl-utils infinipath-libs infinipath-devel"
 # Applications that MLNX_OFED ships too. Its installer removes any other build of them.
@@ -51,12 +54,16 @@ ALWAYS_KEPT = "libpcap*"
 # Without these a host does not boot, cannot be reached or cannot be fixed.
 VITAL = """
 systemd systemd-sysv systemd-udev udev dbus sudo openssh-server NetworkManager network-manager netplan.io ifupdown
-wicked iproute iproute2 kernel kernel-core kernel-default linux-image-* python3 apt dnf yum zypper rpm
+wicked iproute iproute2 kernel kernel-core kernel-*-core kernel-rt kernel-64k kernel-uek kernel-default linux-image-*
+python3 apt dnf yum zypper rpm
 """
 # A vendor's repository may hold these, but other software needs them too.
 NEVER_OWNED = ("dkms",)
 KERNEL_PACKAGE = re.compile(r"(kmod-)?mlnx-ofa_kernel(-modules|-dkms|-kmp-\w+)?$|mlnx-ofed-kernel-(dkms|modules)")
-VENDOR_BUILD = re.compile(r"mlnx|OFED\.\d", re.I)
+# Beyond the libraries' marks: the release's number, as in 2.7.4-1.2507097, and the vendor's tag for a distribution.
+VENDOR_BUILD = re.compile(MELLANOX_BUILD.pattern + r"|-\d+\.\d{5,7}(\.|$)|\.rhel\d+u\d", re.I)
+# The vendor's rshim has no mark but a commit in its release.
+OPTIONAL_BUILD = re.compile(VENDOR_BUILD.pattern + r"|-\d+\.g[0-9a-f]{7}", re.I)
 
 
 def matching(names: Iterable[str], *patterns: str) -> List[str]:
@@ -81,7 +88,7 @@ def inbox_kernel_package(system: System, kernel: str) -> Optional[str]:
     if system["distribution"] == "ubuntu":
         return "linux-modules-extra-" + kernel
     if system["family"] == "redhat" and (system["major"] or 0) >= 8:
-        return "kernel-modules-" + kernel
+        return _redhat_package("modules", kernel)
     return None
 
 
@@ -89,7 +96,14 @@ def headers_package(family: Optional[str], kernel: str) -> str:
     if family == "suse":
         version, _dash, flavour = kernel.rpartition("-")
         return f"kernel-{flavour}-devel<{version}.99999"
-    return ("linux-headers-" if family == "debian" else "kernel-devel-") + kernel
+    return "linux-headers-" + kernel if family == "debian" else _redhat_package("devel", kernel)
+
+
+def _redhat_package(part: str, kernel: str) -> str:
+    """The flavour moves into the name. It follows a plus, but older real-time kernels have it in their release."""
+    version, _plus, flavour = kernel.partition("+")
+    flavours = ["rt"] * bool(re.search(r"\.rt\d+\.", version)) + re.findall(r"[^_-]+", flavour)
+    return "-".join(["kernel", *dict.fromkeys(flavours), part, version])
 
 
 def modules(storage: Sequence[str]) -> List[str]:

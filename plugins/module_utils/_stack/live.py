@@ -99,8 +99,10 @@ def stale(host: Host) -> List[str]:
 
 
 def _unload(shell: Shell, host: Host, name: str) -> None:
-    module = (loaded.modules(host) or {}).get(name)
-    if module:
+    in_memory = loaded.modules(host) or {}
+    module = in_memory.get(name)
+    # To unload these would take the host's disks away.
+    if module and not (name in names.NVME and "nvme" in in_memory):
         for user in module.users:
             _unload(shell, host, user)
         shell.run(["rmmod", name])
@@ -150,18 +152,20 @@ def start(shell: Shell, before: Running, modules: Sequence[str], notices: Option
     refused = _openibd(shell, "restart")
     for name in stale(host):
         _unload(shell, host, name)
-    stuck = stale(host)
+    old = stale(host)
+    stuck = [name for name in old if name not in names.NVME]
     if refused and not stuck:
         refused = _openibd(shell, "restart")
     if refused and not stuck:
         raise Failure("The new modules do not load. " + refused)
-    _load(shell, modules, strict=not stuck)
+    # The new nvme_rdma does not load on the old NVMe core.
+    _load(shell, [name for name in modules if name != "nvme_rdma" or old == stuck], strict=not stuck)
     _load(shell, reversed(before["modules"]), strict=False)
     if not stuck:
         _await_devices(host, before, notices)
     shell.run(["udevadm", "settle", "--timeout=60"])
     start_services(shell, before)
-    return [f"the old {', '.join(stuck)} would not unload"] if stuck else []
+    return [f"the old {', '.join(old)} would not unload"] if old else []
 
 
 def start_services(shell: Shell, before: Running) -> None:

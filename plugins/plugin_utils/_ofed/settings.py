@@ -20,7 +20,7 @@ STACKS = ("auto", "inbox", "mlnx_ofed", "doca", "ofed")
 # The first is the default.
 PROFILES = {
     "mlnx_ofed": ("basic", "hpc", "all"),
-    "doca": ("ofed", "roce", "networking", "all", "host-basic"),
+    "doca": ("ofed", "roce", "networking", "all", "host-basic", "ufm"),
     "ofed": ("basic", "hpc", "all"),
 }
 # What an installer argument would do behind the role's back, and the variable that is there for it.

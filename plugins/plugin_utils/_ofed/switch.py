@@ -168,6 +168,8 @@ def _install(now: Situation, step: str, consent: bool) -> tuple[str, Step]:
     adapters = context.facts["adapters"] if now.common["activate"] else []
     for objection in releases.dropped_cards(now.stack, want["version"], adapters):
         context.refuse("ofed_source" if want["source"] else "ofed_version", want["version"], *objection)
+    if now.stack == "ofed" and want["profile"] != "all" and "ib_subnet_managers" in now.common["groups"]:
+        now.notices.append(f"OFED's profile {want['profile']} may lack opensm and ibstat: set ofed_profile: all")
     old, new = releases.title(now.has, now.version), releases.title(now.stack, want["version"])
     return "install", Step(step, Change(STACK, "", old, f"{new}, installed again" if new == old else new, now.reload))
 
@@ -212,5 +214,6 @@ def orders(now: Situation, change: str) -> Plan:
         "management_address": now.common["management_address"],
         "connected_mode": wants_connected_mode(now.context),
         "mpss": "ib_xeon_phi" in now.common["groups"],
+        "subnet_manager": "ib_subnet_managers" in now.common["groups"],
     }
     return {"options": options, "stage": stage, "work": work}

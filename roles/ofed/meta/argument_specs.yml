@@ -38,7 +38,7 @@ argument_specs:
       ofed_profile:
         description: >-
           The set of packages. C(basic) (the default), C(hpc) or C(all); for DOCA C(ofed) (the default), C(roce),
-          C(networking), C(all) or C(host-basic).
+          C(networking), C(all), C(host-basic) or C(ufm).
         type: raw
       ofed_storage:
         description: The storage protocols to install and load, of C(nfs), C(srp), C(iser) and C(nvme).

@@ -8,7 +8,7 @@ import pytest
 from tests.standins import drivers, media
 from tests.standins.platforms import platform
 from tests.support.containers import Cluster, image
-from tests.support.stacks import assert_stack, packages, variables
+from tests.support.stacks import add_running_kernel, assert_stack, packages, variables
 
 OLD = "5.8-5.1.1.2"
 
@@ -110,6 +110,7 @@ def test_modules_are_built_for_all_on_the_one_host_with_the_key(start):
     kernel = platform(system).next_kernel
     for name in hosts.systems:
         hosts[name].run(f"apt-get -qy install linux-image-{kernel}")
+        add_running_kernel(hosts[name])
         media.hook(hosts[name], event, "touch /built")
         hosts[name].write("/root/site.der", "the same on every host\n")
     hosts["two"].write("/root/site.key", "on one host only\n")
@@ -123,12 +124,15 @@ def test_modules_are_built_for_all_on_the_one_host_with_the_key(start):
     for name in hosts.systems:
         hosts.holds(name, *choice[:2], kernel=kernel)
         assert hosts[name].run("ls /etc/dkms/*-*.conf", check=False).stdout == ""
+        for tree in ("default", f"x86_64/{kernel}"):
+            assert hosts[name].read(f"/usr/src/ofa_kernel/{tree}/Module.symvers") == drivers.symvers(f"mellanox-{OLD}")
     assert hosts.run(wanted).changed == 0
 
 
 @pytest.mark.long
 def test_a_new_kernel_is_refused_until_it_has_modules(start):
     hosts = start(deb="debian12", el="el9")
+    add_running_kernel(hosts["deb"])
     hosts.run(hosts.all("mlnx_ofed", OLD))
     hosts["deb"].run(f"apt-get -qy install linux-image-{platform('debian12').next_kernel}")
     hosts["el"].run(f"dnf -qy install kernel-{platform('el9').next_kernel}")

@@ -2,18 +2,19 @@
 """The transaction on a host, through the real package managers. No controller runs, which halves the time."""
 
 import json
+import os
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed.orders import DEFAULTS
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ofed import settings, switch
 
-from tests.standins import media
+from tests.standins import distribution, drivers, media
 from tests.standins.packages import Package
 from tests.standins.platforms import platform
 from tests.support import cache
 from tests.support.containers import REPOSITORY, Container, image
-from tests.support.stacks import assert_stack, packages, variables
+from tests.support.stacks import add_running_kernel, assert_stack, packages, variables
 
 pytestmark = pytest.mark.long
 
@@ -33,6 +34,7 @@ try:
     else:
         for step in ("survey", "prepare", "install"):
             getattr(transaction.Transaction(work), step)()
+    print(*work.notices)
 except errors.Failure as error:
     sys.exit(str(error))
 """
@@ -64,14 +66,14 @@ class Node:
         paths = [str(media.cached_package(kind, package)) for package in contents]
         self.box.run(["dpkg" if kind == "deb" else "rpm", "-i", *paths])
 
-    def attempt(self, *choice, step="install", build=None, **more):
+    def attempt(self, *choice, step="install", build=None, manager=False, **more):
         given = variables(self.system, *choice, **more)
         inputs = Inputs("node", given, {"ib_nodes": ["node"]})
         want = settings.read(inputs)
         assert inputs.refusals == []
         options = dict(DEFAULTS)
         options.update({name: want[name] for name in (*switch.PASSED_ON, "stack", "source", "gpg_keys")})
-        options.update(kernel=given["ib_kernel"], activate=False, build=build and str(build))
+        options.update(kernel=given["ib_kernel"], activate=False, build=build and str(build), subnet_manager=manager)
         options["build_checksum"] = build and media.checksum(build)
         return self.box.run(["python3", "-c", DRIVER, step], check=False, stdin=json.dumps(options))
 
@@ -79,6 +81,10 @@ class Node:
         done = self.attempt(*choice, **more)
         assert done.returncode == 0, done.stderr
         assert_stack(self.shell, choice[0], more.get("ib_kernel", self.kernel), *choice[1:2])
+        return done.stdout
+
+    def names(self):
+        return {line.split()[0] for line in self.packages()}
 
 
 @pytest.fixture
@@ -272,3 +278,80 @@ def test_from_a_repository_over_http_and_back_to_inbox(start, system, stack, ver
         )
     node.install("inbox")
     assert [call for call in media.calls(node.box) if not call.startswith("dkms-build")] == ["ofed_uninstall.sh"]
+
+
+def test_dkms_media_on_a_host_that_awaits_its_reboot(start):
+    node, conf = start("debian12"), "/etc/modprobe.d/mlnx.conf"
+    assert "as in a chroot" in node.attempt("mlnx_ofed", OLD, ofed_kernel_modules="dkms").stderr
+    add_running_kernel(node.box)
+    node.add(Package("libsimdjson14", "3.0.1-1"), Package("indexer", "1-1", {}, ["libsimdjson14"]))
+    assert "removed too: indexer, libsimdjson14." in node.attempt("mlnx_ofed", OLD).stderr
+    assert media.calls(node.box) == []
+
+    keep = {"ofed_keep_packages": "libsimdjson14", "ofed_storage": "iser"}
+    node.install("mlnx_ofed", OLD, **keep)
+    assert {"indexer", "libsimdjson14", "iser-dkms"} <= node.names()
+    for kernel in (node.kernel, os.uname().release):
+        assert "/updates/dkms/" in node.shell(f"modinfo -k {kernel} -n ib_iser")
+
+    node.shell(f"echo 'options mlx5_core num_of_groups=4' >>{conf}")
+    media.hook(node.box, "dkms-build", f'[ $1 = {OLD} ] || {{ echo "main.c:7: no such member"; exit 2; }}')
+    said = node.attempt("mlnx_ofed", NEW, **keep).stderr
+    for words in ("main.c:7: no such member", "kept in /var/log/ibstack/ofed-failed", "Restored what was there"):
+        assert words in said
+    assert "no such member" in node.shell("cat /var/log/ibstack/ofed-failed/*.logs/*.make.log")
+    assert_stack(node.shell, "mlnx_ofed", node.kernel, OLD)
+
+    media.hook(node.box, "dkms-build", None)
+    node.install("doca", "2.9.1", "package")
+    assert node.box.read(conf).endswith("num_of_groups=4\n")
+    assert f"Edits to {conf} were not carried over" in node.install("inbox")
+
+
+def test_kmods_serve_an_errata_kernel_and_bring_no_kernel_of_their_own(start):
+    node, system = start("el9"), platform("el9")
+    errata = drivers.errata(system.kernel)
+    repository = {"ofed_repository": str(media.mlnx_ofed("el9", OLD).repository)}
+    node.shell(f"dnf -qy install kernel-{system.next_kernel}; rpm -e $(rpm -qa 'kernel*' | grep -F {system.kernel})")
+    before = node.packages()
+    said = node.attempt("mlnx_ofed", OLD, "repository", ib_kernel=system.next_kernel, **repository).stderr
+    assert "kmods need another kernel's kernel(module_layout)" in said
+    assert node.packages() == before
+
+    node.shell("rpm -e $(rpm -qa 'kernel*')")
+    node.add(*distribution.kernel_packages(system, errata))
+    node.install("mlnx_ofed", OLD, ib_kernel=errata)
+    assert node.names() & {"infiniband-diags", "opensm", "gcc"} == {"infiniband-diags"}
+    node.install("mlnx_ofed", NEW, ib_kernel=errata, manager=True)
+    assert "MLNX" in node.shell("rpm -q opensm")
+    node.install("doca", "2.9.1", "package", ib_kernel=errata)
+    assert not [call for call in media.calls(node.box) if "kernel" in call.split()[0]]
+
+
+def test_doca_with_dkms_rpms_shares_its_core_and_asks_before_it_replaces_sos(start, tmp_path):
+    builder, other = start("el9"), start("el9")
+    choice = ("doca", "3.2.1", "package")
+    builder.add(Package("sos", "4.7.0-1"))
+    assert "removed too: sos." in builder.attempt(*choice, ofed_profile="all").stderr
+    builder.install(*choice)
+    builder.shell(f"cp {HOME}/build.tar {tmp_path}")
+    done = other.attempt(*choice, ofed_profile="ufm", build=tmp_path / "build.tar")
+    assert done.returncode == 0, done.stderr
+    assert other.names() & {"doca-ufm", "doca-kernel", "opensm"} == {"doca-ufm", "doca-kernel"}
+    assert not [call for call in media.calls(other.box) if call.startswith("dkms-build")]
+    symvers = "/usr/src/ofa_kernel/default/Module.symvers"
+    assert other.box.read(symvers) == builder.box.read(symvers) != ""
+
+
+def test_a_noexec_tmp_and_a_solver_that_wants_a_kernel_change_nothing(start):
+    node, system = start("el9"), platform("el9")
+    needy = media.cached_package("rpm", Package("needy", "1-1", {}, [f"kernel-core-uname-r = {system.next_kernel}"]))
+    code = "import sys; sys.path.insert(0, '/mnt/plugins'); from module_utils._pkg import distribution as d; "
+    refused = node.box.run(["python3", "-c", code + f"d.install('dnf', ['{needy}'])"], check=False)
+    assert "Could not install" in refused.stderr
+    assert not node.box.exists(f"/boot/vmlinuz-{system.next_kernel}")
+
+    node.shell(f"dnf -qy install rdma-core kernel-{system.next_kernel}; mount -t tmpfs -o noexec none /var/tmp")
+    said = node.attempt("doca", "2.9.1", "package", ib_kernel=system.next_kernel).stderr
+    assert said.startswith("/var/tmp is mounted noexec")
+    assert not node.box.exists(f"{HOME}/way-back")

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The stand-in media, used by hand as the vendors' manuals say. Tests of the roles mean little unless these hold."""
 
+import os
+
 import pytest
 
 from tests.standins import media
 from tests.standins.platforms import platform
 from tests.support.containers import Cluster, image
+from tests.support.stacks import add_running_kernel
 
 pytestmark = pytest.mark.long
 
@@ -48,12 +51,15 @@ def test_mlnxofedinstall_with_real_dkms():
         node = cluster["n"]
         node.put(found.tgz, "/root/media.tgz")
         node.run(f"tar -C /root -xf /root/media.tgz && apt-get install -y linux-headers-{system.kernel} opensm")
-        install = f"/root/MLNX*/mlnxofedinstall -q --force-dkms -k {system.kernel}"
+        install = f"/root/MLNX*/mlnxofedinstall -q --force-dkms --distro {system.label}"
+        add_running_kernel(node)
+        assert node.run(f"{install} --distro debian12.0", check=False).returncode == 172
+        assert node.run(f"{install} -k {system.kernel}", check=False).returncode == 1
         media.hook(node, "mlnxofedinstall.start", "exit 28")
         assert node.run(install, check=False).returncode == 28
         media.hook(node, "mlnxofedinstall.start", None)
         node.run(install)
-        assert origin(node, system.kernel) == "mlx_compat"
+        assert origin(node, system.kernel) == origin(node, os.uname().release) == "mlx_compat"
         assert "mlnx_fw_updater.pl flash" in media.calls(node)
         node.run("ofed_uninstall.sh --force")
         assert origin(node, system.kernel) == ""
@@ -70,6 +76,7 @@ def test_doca_installs_from_its_signed_offline_repository(name, version):
             node.run("apt-get install -y doca-ofed")
         else:
             node.run(f"rpm -i /root/doca* && dnf -y install kernel-devel-{system.kernel} && dnf -y install doca-ofed")
+            node.run(f"! command -v dkms || dkms autoinstall -k {system.kernel}")
         assert origin(node, system.kernel) == "mlx_compat"
         assert node.run("ofed_info -s").stdout.startswith("OFED-internal-2")
         if (name, version) == ("el9", "2.9.1"):
@@ -86,7 +93,7 @@ def test_ofed_and_mpss():
         node = cluster["n"]
         node.put(media.ofed("el7").directory, "/ofed")
         node.put(media.mpss("el7").directory, "/mpss")
-        node.run(f"yum -qy install kernel-devel-{system.kernel} gcc make rpm-build dapl-utils")
+        node.run(f"yum -qy install kernel-devel-{system.kernel} gcc make rpm-build cmake libnl3-devel dapl-utils")
         assert "dapl = 2.0.34-1 is needed by" in node.run("rpm -e dapl", check=False).stderr
         node.run(f"/ofed/install.pl --basic -k {system.kernel}")
         assert origin(node, system.kernel) == "compat"

@@ -57,6 +57,9 @@ def test_doca_is_not_a_second_stack_beside_its_own_driver(tree):
     [
         (stacks.vendor, stacks.VENDOR_PACKAGES | {"librdmacm1": "44.0-2"}, "librdmacm1 44.0-2"),
         (stacks.inbox, stacks.INBOX_PACKAGES | {"librdmacm1": "2507mlnx58-1"}, "librdmacm1 2507mlnx58-1"),
+        (stacks.vendor, stacks.VENDOR_PACKAGES | {"rdma-core-devel": "48.0-1.el9"}, "rdma-core-devel 48.0-1.el9"),
+        (stacks.vendor, stacks.VENDOR_PACKAGES | {"libibverbs-dev": "44.0-2"}, "libibverbs-dev 44.0-2"),
+        (stacks.vendor, stacks.VENDOR_PACKAGES | {"librdmacm1t64": "50.0-2"}, "librdmacm1t64 50.0-2"),
     ],
 )
 def test_packages_of_mixed_origin(tree, stack, packages, stranger):

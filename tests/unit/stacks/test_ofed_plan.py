@@ -191,6 +191,10 @@ def test_refusals_before_any_change(variables, facts, words):
     assert words in refused if words else refused == ""
 
 
+def test_docas_profile_for_ufm_can_be_chosen():
+    assert plan({**DOCA_210, "ofed_profile": "ufm"})["options"]["profile"] == "ufm"
+
+
 def test_a_new_kernel():
     coming = {"next_kernel": kernel(release=NEXT)}
     assert plan({}, ["mlnx_ofed"], stored={"installed": record(mlnx(), method="dkms")}, **coming)["change"] == "extend"

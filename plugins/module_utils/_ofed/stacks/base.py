@@ -11,6 +11,8 @@ from ..job import Job
 
 BUILD_TOOLS = {"deb": ["gcc", "make"], "rpm": ["gcc", "make", "rpm-build"]}
 SUGGESTION = re.compile(r"^(?:\x1b\[\d*m|\s)*(?:yum|dnf|zypper|apt-get) install (?:-y )?([\w .+-]+)", re.M)
+# install.pl names one package a line, and adds the version if the installed one is too old.
+REQUIRED = re.compile(r"^(?:\x1b\[\d*m)*([\w.+-]+?)(?:-\d+(?:\.\d+)+)? rpm is required to (?:build|install) ", re.M)
 
 
 class Prepared(TypedDict, total=False):
@@ -34,6 +36,11 @@ def prepared(
     return {"version": version, "method": method, "names": sorted(set(names)), "tools": [], "dkms": [], **(more or {})}
 
 
+def missing_packages(said: str) -> List[str]:
+    suggested = [name for line in SUGGESTION.findall(said)[-1:] for name in line.split() if not name.startswith("-")]
+    return suggested or sorted(set(REQUIRED.findall(said)))
+
+
 class Stack:
     """As it stands, it installs nothing. Only `install` may touch the stack that is on the host."""
 
@@ -43,9 +50,18 @@ class Stack:
     def __init__(self, job: Job) -> None:
         self.job = job
 
+    @property
+    def tools(self) -> List[str]:
+        """What the other roles need and a vendor's profile may lack. The distribution's builds would mix stacks."""
+        return ["perftest", "infiniband-diags"] + ["opensm"] * self.job.options["subnet_manager"]
+
     def prepare(self) -> Prepared:
         """Verify and unpack the media, and refuse what does not fit the host."""
         return prepared(None, None, [])
+
+    def displaced(self, plan: Prepared) -> List[str]:
+        """The installed packages that, by the media's own word, cannot stay during the install."""
+        return []
 
     def fetch_needs(self, plan: Prepared, leaving: Sequence[str]) -> None:
         """Download what `install` will ask of the host's repositories once the `leaving` packages are gone."""
@@ -71,8 +87,8 @@ class Stack:
         env = dict(ENVIRONMENT, **self.job.installing())
         self.job.manager.wait()
         done = self.job.shell.run(argv, env, cwd)
-        lacking = SUGGESTION.findall(done.out) if done.rc != 0 else []
+        lacking = missing_packages(done.out) if done.rc != 0 else []
         if lacking:
-            self.job.manager.install([name for name in lacking[-1].split() if not name.startswith("-")])
+            self.job.manager.install(lacking)
             done = self.job.shell.run(argv, env, cwd)
         return done

@@ -10,7 +10,7 @@ from ..._pkg import archive
 from ..._pkg.manager import ENVIRONMENT
 from ..._stack import catalog
 from ..._system.errors import Failure
-from .. import releases
+from .. import mounts, releases
 from ..repository import Package, Repository, closure
 from .base import BUILD_TOOLS, Prepared
 from .mlnx_repository import MlnxRepository
@@ -50,14 +50,24 @@ class Doca(MlnxRepository):
         """The build number after the dash differs between the offline package and the profiles in it."""
         return meta.version.partition("-")[0]
 
-    def lacks_kernel(self, plan: Prepared, repository: Repository, kernel_files: List[str]) -> None:
+    def companions(self, repository: Repository) -> List[Package]:
+        """UFM's profile holds no driver."""
+        driver = repository.named("doca-kernel", self.job.options["version"])
+        return [driver] if driver and self.job.options["profile"] == "ufm" else []
+
+    def lacks_kernel(self, plan: Prepared, repository: Repository, lacking: Optional[List[str]]) -> None:
         extra = repository.named("doca-extra")
         if extra is None or releases.numbers(plan["version"] or "") >= (3, 2):
-            super().lacks_kernel(plan, repository, kernel_files)
+            super().lacks_kernel(plan, repository, lacking)
             return
         helpers = closure([extra], [repository.packages])
         plan.update({"method": "rebuild", "tools": BUILD_TOOLS[self.job.manager.form]})
         plan["helpers"] = self.fetch(repository, helpers)
+
+    def build(self, plan: Prepared) -> None:
+        """The build itself must wait for the removal."""
+        if plan["method"] == "rebuild":
+            mounts.require_exec(["/tmp", "/var/tmp"], "doca-kernel-support")
 
     def install(self, plan: Prepared) -> None:
         job = self.job
@@ -91,7 +101,7 @@ class Doca(MlnxRepository):
         vendor = self.open(plan["base"] or job.options["repository"] or "", plan["keys"])
         userspace: Optional[Package] = vendor.named("doca-ofed-userspace", job.options["version"])
         wanted = [package for package in own.packages if package.name.startswith("doca-kernel")]
-        wanted += [userspace] if userspace else []
+        wanted += [userspace] if userspace and job.options["profile"] != "ufm" else []
         if str(job.options["profile"]) != "ofed" or not userspace:
             wanted += filter(
                 None, [vendor.named(self.meta_prefix + str(job.options["profile"]), job.options["version"])]

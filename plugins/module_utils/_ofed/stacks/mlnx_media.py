@@ -2,13 +2,13 @@
 """MLNX_OFED from an ISO or a tarball, through mlnxofedinstall."""
 
 import os
-from typing import List, Set
+import re
+from typing import List, Optional, Set
 
 from ..._pkg import archive, signatures
-from ..._stack import catalog
-from ..._system.commands import tail
+from ..._stack import catalog, kernels
 from ..._system.errors import Failure
-from .. import dkms, overlay, secure_boot
+from .. import dkms, kabi, mounts, overlay, secure_boot
 from ..repository import Repository
 from .base import BUILD_TOOLS, Prepared, Stack, prepared
 
@@ -25,6 +25,10 @@ EXIT_CODES = {
 }
 ALREADY_SUPPORTED = 30
 REBUILT = "rebuilt"
+# The installer for debs takes every package whose name holds a word of this list for part of an old stack.
+REMOVAL_LIST = re.compile(r"@remove_debs\s*=\s*qw\(([^)]*)\)")
+EXEMPT = "xen* *ovsvf-config* *opensmtpd*"
+STORAGE_KMODS = {"nfs": "*mlnx-nfsrdma*", "nvme": "*mlnx-nvme*", "srp": "*srp-*", "iser": "*iser-* *isert-*"}
 
 
 class MlnxMedia(Stack):
@@ -32,6 +36,7 @@ class MlnxMedia(Stack):
 
     def prepare(self) -> Prepared:
         job = self.job
+        mounts.require_exec([job.work], INSTALLER)
         top = job.unpack_source()
         version = job.host.value(top + "/.mlnx")
         if not version or not os.path.isfile(os.path.join(top, INSTALLER)):
@@ -53,6 +58,7 @@ class MlnxMedia(Stack):
         if method == "dkms":
             plan["tools"].append("dkms")
             plan["dkms"] = dkms.in_packages(job, files)
+            plan["kernels"] = list(dict.fromkeys([job.system["kernel"], job.kernel]))
         return plan
 
     def _files(self, top: str) -> List[str]:
@@ -86,7 +92,32 @@ class MlnxMedia(Stack):
             raise Failure("ofed_kernel_modules is dkms, but these media have no DKMS packages. Use auto.")
         if wanted != "dkms" and (supported or built):
             return "prebuilt"
-        return "dkms" if has_dkms and wanted != "rebuild" else "rebuild"
+        if wanted == "auto" and self._kmods_fit(files):
+            return "prebuilt"
+        return "dkms" if has_dkms and wanted != "rebuild" and self._dkms_works() else "rebuild"
+
+    def _kmods_fit(self, files: List[str]) -> bool:
+        unwanted = [pattern for name, pattern in STORAGE_KMODS.items() if name not in self.job.options["storage"]]
+        chosen = [path for path in files if not catalog.matching([os.path.basename(path)], *unwanted)]
+        return kabi.lacking(self.job, chosen) == []
+
+    def _dkms_works(self) -> bool:
+        """Whatever kernel the installer is told of, its DKMS packages build for the running one."""
+        job, running = self.job, self.job.system["kernel"]
+        lacking: Optional[str] = f"Kernel {running} is not installed here, as in a chroot."
+        if kernels.installed(job.host, [running]):
+            lacking = job.get_headers(running)
+        if lacking and job.options["kernel_modules"] == "dkms":
+            raise Failure(
+                f"ofed_kernel_modules is dkms, but the media's DKMS needs the running kernel. {lacking} Use auto."
+            )
+        return not lacking
+
+    def displaced(self, plan: Prepared) -> List[str]:
+        listed = REMOVAL_LIST.search(self.job.host.read(os.path.join(plan["top"], INSTALLER)) or "")
+        words = listed.group(1).split() if listed else []
+        found = catalog.matching(self.job.manager.installed(), *(f"*{word}*" for word in words))
+        return sorted(set(found) - set(catalog.matching(found, EXEMPT)))
 
     def build(self, plan: Prepared) -> None:
         job = self.job
@@ -121,12 +152,17 @@ class MlnxMedia(Stack):
     def _run(self, plan: Prepared, *more: str) -> None:
         job, options = self.job, self.job.options
         # -q answers the prompt but keeps the check for dependents, where --force would remove them.
-        argv = [os.path.join(plan["top"], INSTALLER), "-q", "--" + str(options["profile"]), "--with-perftest"]
-        argv += ["--tmpdir", job.work]
-        if job.kernel != job.system["kernel"]:
+        argv = [os.path.join(plan["top"], INSTALLER), "-q", "--" + str(options["profile"])]
+        argv += [*("--with-" + name for name in self.tools), "--tmpdir", job.work]
+        # It would look for DKMS's modules in the named kernel before anything has built them there.
+        if job.kernel != job.system["kernel"] and plan["method"] != "dkms":
             argv += ["--kernel", job.kernel, "--kernel-sources", job.headers(job.kernel)]
         argv += [] if options["update_firmware"] else ["--without-fw-update"]
         argv += [] if options["check_distribution"] else ["--skip-distro-check"]
+        label = job.host.value(plan["top"] + "/distro") or ""
+        if options["check_distribution"] and label.startswith("debian"):
+            # It would insist on the very point release, which every update of Debian moves on.
+            argv += ["--distro", label]
         suffix = ""
         if job.manager.form == "deb":
             argv.append("--force-dkms" if plan["method"] == "dkms" else "--without-dkms")
@@ -137,9 +173,4 @@ class MlnxMedia(Stack):
             argv += [] if name in options["storage"] else ["--without-" + package + suffix]
         done = self.run_installer([*argv, *options["installer_arguments"], *more], plan["top"])
         if done.rc != 0:
-            failure = job.shell.failure(INSTALLER, done, EXIT_CODES)
-            logs = job.host.glob(job.work + "/*.logs/general.log")
-            if logs:
-                newest = max(logs, key=os.path.getmtime)
-                failure = Failure(f"{failure}\nThe end of {newest}:\n{tail(job.host.read(newest) or '')}")
-            raise failure
+            raise job.shell.failure(INSTALLER, done, EXIT_CODES)

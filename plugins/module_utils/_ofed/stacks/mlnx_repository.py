@@ -7,7 +7,7 @@ from typing import List, Optional, Sequence
 
 from ..._stack import catalog
 from ..._system.errors import Failure
-from .. import dkms, releases, secure_boot
+from .. import dkms, kabi, releases, secure_boot
 from ..repository import Package, Repository, closure
 from .base import Prepared, Stack, prepared
 
@@ -42,7 +42,7 @@ class MlnxRepository(Stack):
             )
         label = re.search(r"(rhel|sles)\d+(\.\d+|u\d+|sp\d+)?", meta.version)
         job.require_fit(self.release(meta), label.group().replace("u", ".") if label else None, None)
-        chosen = self.choose([meta], [repository])
+        chosen = self.choose([meta, *self.companions(repository)], [repository])
         files = self.fetch(repository, chosen)
         plan = prepared(self.release(meta), "prebuilt", [package.name for package in chosen], {"files": files})
         plan["dkms"] = dkms.in_packages(job, files)
@@ -50,20 +50,38 @@ class MlnxRepository(Stack):
         if any("-dkms" in os.path.basename(path) for path in kernel_files):
             plan.update({"method": "dkms", "tools": ["gcc", "make"]})
         elif not any("/modules/" + job.kernel + "/" in p for path in kernel_files for p in job.manager.contents(path)):
-            self.lacks_kernel(plan, repository, kernel_files)
+            lacking = kabi.lacking(job, files)
+            if lacking != []:
+                self.lacks_kernel(plan, repository, lacking)
         if plan["method"] == "prebuilt":
             secure_boot.check_prebuilt(job, kernel_files)
         return plan
 
+    def companions(self, repository: Repository) -> List[Package]:
+        """What the profile's meta package does not bring by itself."""
+        return []
+
+    def displaced(self, plan: Prepared) -> List[str]:
+        found = self.job.manager.displaced_by(plan["files"]) - set(plan["names"])
+        found -= set(catalog.matching(found, catalog.SHARED, catalog.VENDOR, catalog.LEGACY))
+        kept = catalog.matching(found, *self.job.options["keep"])
+        if kept:
+            raise Failure(
+                f"ofed_keep_packages has {', '.join(kept)}, which the new stack's packages conflict with. Move that to "
+                "ofed_remove_bystanders, or choose another ofed_profile."
+            )
+        return sorted(found)
+
     def release(self, meta: Package) -> str:
         return re.sub(r"\.(rhel|sles|el).*", "", meta.version)
 
-    def lacks_kernel(self, plan: Prepared, repository: Repository, kernel_files: List[str]) -> None:
-        # A KMP package serves every kernel of the same ABI, and only installing it shows whether this is one.
-        if not any(re.search("kmod-|-kmp-", os.path.basename(path)) for path in kernel_files):
+    def lacks_kernel(self, plan: Prepared, repository: Repository, lacking: Optional[List[str]]) -> None:
+        """`lacking` is as from `kabi.lacking`. Kmods that cannot be judged here are left to the proof."""
+        if lacking or not kabi.kmods(self.job, plan["files"]):
+            why = f" Its kmods need another kernel's {', '.join(lacking[:3])}." if lacking else ""
             raise Failure(
                 f"No modules can be built for kernel {self.job.kernel}: {repository.shown} has none for it, and no "
-                "sources. Give the ISO or tarball in ofed_source."
+                f"sources.{why} Give the ISO or tarball in ofed_source."
             )
 
     def choose(self, wanted: List[Package], repositories: Sequence[Repository]) -> List[Package]:
@@ -72,7 +90,7 @@ class MlnxRepository(Stack):
         def first(*names: str) -> List[Package]:
             return [p for r in repositories for p in map(r.named, names) if p][:1]
 
-        wanted = wanted + first("perftest")
+        wanted = wanted + [package for name in self.tools for package in first(name)]
         for feature in options["storage"]:
             name = STORAGE[feature]
             found = first(name + "-dkms", "kmod-" + name, name + "-kmp-default", name + "-modules", name)
