@@ -6,6 +6,8 @@ PYTHON ?= python3
 # One part of test-all: core, stacks, network, doctor or rollout.
 AREA ?=
 IMAGE ?= debian12
+# Vendor media of your own, as files or directories, for test-all to try on IMAGE.
+MEDIA ?=
 
 VENV := .venv-$(CORE)
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
@@ -20,6 +22,8 @@ demo: $(VENV)/.ready
 test: lint packages
 	$(PYTEST) -m "not long" tests/unit tests/integration tests/lab
 
+test-all: export IBSTACK_MEDIA = $(MEDIA)
+test-all: export IBSTACK_MEDIA_IMAGE = $(IMAGE)
 test-all: lint packages
 ifeq ($(AREA),)
 	$(PYTEST) tests/unit tests/integration tests/lab
