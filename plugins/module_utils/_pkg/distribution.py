@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Install and remove packages from the host's repositories, starting no service and removing no bystander."""
 
-from typing import List, Optional
+from typing import List, Optional, Sequence
 
 from .._system.commands import Result, run, tail
 from .._system.errors import Failure
@@ -23,26 +23,25 @@ APT = [
     *("apt-get", "-y", "-q", "-o", f"DPkg::Lock::Timeout={locks.TIMEOUT}"),
     *("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"),
 ]
-# A solver would bring a whole kernel to satisfy a kmod or dkms, and the host would boot it next.
-NO_KERNEL = "--exclude=kernel,kernel-core,kernel-*-core,kernel-rt,kernel-64k,kernel-debug,kernel-uek"
 INSTALL = {
     "apt": [*APT, "install", "--no-install-recommends", "--no-remove"],
-    "dnf": ["dnf", "-y", NO_KERNEL, "--setopt=install_weak_deps=False", "install"],
-    "yum": ["yum", "-y", NO_KERNEL, "--setopt=skip_missing_names_on_install=False", "install"],
+    "dnf": ["dnf", "-y", "--setopt=install_weak_deps=False", "install"],
+    "yum": ["yum", "-y", "--setopt=skip_missing_names_on_install=False", "install"],
     "zypper": ["zypper", "--non-interactive", "install", "--no-recommends"],
 }
 # zypper: done, but a reboot or a restart of zypper is due, or a repository was skipped.
 ZYPPER_DONE = (102, 103, 106)
 
 
-def install(manager: str, names: List[str]) -> None:
+def install(manager: str, names: List[str], options: Sequence[str] = ()) -> None:
+    command = [*INSTALL[manager], *options, *names]
     if manager == "apt":
         finish_interrupted_dpkg()
-    answer = locks.patiently(manager, lambda: _run(INSTALL[manager] + names))
+    answer = locks.patiently(manager, lambda: _run(command))
     if answer.rc != 0 and manager == "apt":
         # Only now: a site with no internet has sources that never answer.
         _run([*APT, "update"])
-        answer = _run(INSTALL[manager] + names)
+        answer = _run(command)
     if answer.rc != 0 and not (manager == "zypper" and answer.rc in ZYPPER_DONE):
         raise _error("install", names, answer, "Give the host a repository that has them, and run again.")
     reload_systemd()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a transaction asks of a package manager. No service starts and none stops."""
+"""What a transaction asks of a package manager. No service starts or stops, and no kernel comes."""
 
 import abc
 import fnmatch
@@ -12,6 +12,8 @@ from .._typing import NotRequired, TypedDict
 from . import distribution, locks
 
 ENVIRONMENT = distribution.ENVIRONMENT
+# A solver would bring a whole kernel to satisfy a kmod or dkms, and the host would boot it next.
+NO_KERNEL = "--exclude=kernel,kernel-core,kernel-*-core,kernel-rt,kernel-64k,kernel-debug,kernel-uek"
 Installed = Dict[str, List[str]]
 
 
@@ -48,6 +50,7 @@ class Manager(abc.ABC):
     def __init__(self, program: str, shell: Shell) -> None:
         self.program = program
         self.shell = shell
+        self.options = [NO_KERNEL] if program in ("dnf", "yum") else []
 
     def _ask(self, *argv: str) -> str:
         return must(argv, 600)
@@ -68,7 +71,7 @@ class Manager(abc.ABC):
         """From the host's own repositories."""
         if names:
             self.shell.note("install " + " ".join(names))
-            distribution.install(self.program, list(names))
+            distribution.install(self.program, list(names), self.options)
 
     def essential(self) -> Set[str]:
         """What the distribution marks as never to be removed."""

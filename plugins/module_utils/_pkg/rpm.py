@@ -59,7 +59,7 @@ class Rpm(Manager):
 
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         # The signer's key is not in the host's keyring; packages from the host's repositories are checked as ever.
-        command = [*distribution.INSTALL[self.program], "--setopt=localpkg_gpgcheck=0", *paths]
+        command = [*distribution.INSTALL[self.program], *self.options, "--setopt=localpkg_gpgcheck=0", *paths]
         if self.program == "zypper":
             # zypper can only skip the check for all packages, so it gets the dependencies and rpm the files.
             command = [*UPGRADE, *paths]
@@ -68,7 +68,7 @@ class Rpm(Manager):
 
     def _download(self, *words: str) -> Done:
         only = "--download-only" if self.program == "zypper" else "--downloadonly"
-        done = self.shell.run([*distribution.INSTALL[self.program], only, *words], ENVIRONMENT)
+        done = self.shell.run([*distribution.INSTALL[self.program], *self.options, only, *words], ENVIRONMENT)
         # yum leaves with these words, and not by its usual way.
         ended = (
             done.rc in distribution.ZYPPER_DONE if self.program == "zypper" else '"Download Only" specified' in done.out

@@ -38,6 +38,12 @@ try:
 except errors.Failure as error:
     sys.exit(str(error))
 """
+PACKAGES = """
+import sys
+sys.path.insert(0, "/mnt/plugins")
+from module_utils._pkg import distribution, rpm
+from module_utils._system.shell import Shell
+"""
 # As a power cut would: the transaction, the installer and the package manager die in the middle of a package.
 KILL = """p=$PPID; all=
 while [ $p -gt 1 ]; do all="$p $all"; p=$(sed -n 's/^PPid:\\s*//p' /proc/$p/status); done
@@ -346,12 +352,14 @@ def test_doca_with_dkms_rpms_shares_its_core_and_asks_before_it_replaces_sos(sta
 def test_a_noexec_tmp_and_a_solver_that_wants_a_kernel_change_nothing(start):
     node, system = start("el9"), platform("el9")
     needy = media.cached_package("rpm", Package("needy", "1-1", {}, [f"kernel-core-uname-r = {system.next_kernel}"]))
-    code = "import sys; sys.path.insert(0, '/mnt/plugins'); from module_utils._pkg import distribution as d; "
-    refused = node.box.run(["python3", "-c", code + f"d.install('dnf', ['{needy}'])"], check=False)
-    assert "Could not install" in refused.stderr
+    for call in ("install", "install_files"):
+        refused = node.box.run(["python3", "-c", f"{PACKAGES}rpm.Rpm('dnf', Shell('/log')).{call}(['{needy}'])"], False)
+        assert "filtered out by exclude" in refused.stderr
     assert not node.box.exists(f"/boot/vmlinuz-{system.next_kernel}")
+    # As a rolling upgrade asks for one.
+    node.box.run(["python3", "-c", f"{PACKAGES}distribution.install('dnf', ['kernel-{system.next_kernel}'])"])
 
-    node.shell(f"dnf -qy install rdma-core kernel-{system.next_kernel}; mount -t tmpfs -o noexec none /var/tmp")
+    node.shell("dnf -qy install rdma-core; mount -t tmpfs -o noexec none /var/tmp")
     said = node.attempt("doca", "2.9.1", "package", ib_kernel=system.next_kernel).stderr
     assert said.startswith("/var/tmp is mounted noexec")
     assert not node.box.exists(f"{HOME}/way-back")
