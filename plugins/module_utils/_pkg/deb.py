@@ -6,9 +6,10 @@ import re
 import tempfile
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
+from .._system.commands import run
 from .._system.host import Host
 from . import deb_repack, distribution
-from .control import relations, stanzas
+from .control import RELATION, relations, stanzas
 from .manager import ENVIRONMENT, Copy, Installed, Manager
 
 STATUS = "/var/lib/dpkg/status"
@@ -65,26 +66,52 @@ class Deb(Manager):
         return sum(int(item["Installed-Size"] or 0) * 1024 for item in self._copies(names))
 
     def remove(self, names: Sequence[str], purge: Sequence[str] = (), insist: bool = False) -> None:
+        self.wait()
         copies = self._copies(names)
         if not copies:
             return
         force = ["dpkg", "--force-depends", "--force-remove-reinstreq"]
         command = [*force, "--remove", *(item["Copy"] for item in copies)]
-        if insist and self.shell.run(command, ENVIRONMENT).rc != 0:
+        if insist and self._attempt(command).rc != 0:
             for item in self._copies(names):
                 for script in Host().glob(f"{deb_repack.INFO}{item['Copy']}.p*rm"):
                     os.unlink(script)
-        self.shell.check(command, env=ENVIRONMENT)
+        self._change(command)
         # A vendor's init scripts and modprobe rules are conffiles, and would act on the next stack.
         purged = [item["Copy"] for item in copies if item["Package"] in purge]
         if purged:
-            (self.shell.run if insist else self.shell.check)([*force, "--purge", *purged], env=ENVIRONMENT)
+            (self._attempt if insist else self._change)([*force, "--purge", *purged])
 
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         command = [*INSTALL_FILES, *paths]
         if self.shell.run([*command, "--download-only"], ENVIRONMENT).rc != 0:
             self.shell.run([*distribution.APT, "update"], ENVIRONMENT)
-        self.shell.check(command, env=dict(ENVIRONMENT, **(env or {})))
+        self._change(command, env)
+
+    def displaced_by(self, paths: Sequence[str]) -> Set[str]:
+        form = "--showformat=${Conflicts},${Breaks},"
+        said = "".join(self._ask("dpkg-deb", "--show", form, path) for path in paths)
+        unwanted = [match.groups() for match in (RELATION.match(part.strip()) for part in said.split(",")) if match]
+        found = set()
+        for item in self._present():
+            provided = [need[0][0] for need in relations(item["Provides"])]
+            for name, sign, limit in unwanted:
+                if name == item["Package"] and sign:
+                    hit = run(["dpkg", "--compare-versions", item["Version"], sign, limit]).rc == 0
+                else:
+                    hit = not sign and name in (item["Package"], *provided)
+                found.update([item["Package"]] * hit)
+        return found
+
+    def edited(self, names: Iterable[str]) -> Dict[str, str]:
+        found = {}
+        for item in self._copies(names):
+            listed = self._ask("dpkg-query", "--show", "--showformat", "${Conffiles}", item["Copy"])
+            for path, shipped in re.findall(r"^ (/.*) ([0-9a-f]{32})\b", listed, re.M):
+                # md5sum still works where FIPS mode takes MD5 from Python.
+                if os.path.isfile(path) and shipped not in run(["md5sum", path]).out:
+                    found[path] = item["Package"]
+        return found
 
     def contents(self, path: str) -> List[str]:
         return re.findall(r"^\S+ \S+ +\d+ \S+ \S+ \.(/.*?)(?: -> .*)?$", self._ask("dpkg-deb", "-c", path), re.M)
@@ -105,7 +132,7 @@ class Deb(Manager):
         paths = [os.path.join(directory, file) for record in records for file in record["files"]]
         if paths:
             force = "--force-depends,confnew,confmiss,overwrite"
-            self.shell.check(["dpkg", force, "--install", *paths], env=ENVIRONMENT)
+            self._change(["dpkg", force, "--install", *paths])
         automatic = [record["name"] for record in records if record["automatic"]]
         if automatic:
             self.shell.run(["apt-mark", "auto", *automatic])
@@ -113,6 +140,7 @@ class Deb(Manager):
     def unmet(self, names: Sequence[str]) -> Optional[str]:
         if not names:
             return None
+        self.wait()
         lines = self.shell.run(["apt-get", "check"], ENVIRONMENT).out.splitlines()
         return next((line.strip() for line in lines if line.split(" : ")[0].strip() in names), None)
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a transaction asks of a package manager. No service starts and none stops."""
+"""What a transaction asks of a package manager. No service starts or stops, and no kernel comes."""
 
 import abc
 import fnmatch
@@ -7,11 +7,13 @@ from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 
 from .._system.commands import must, tail
 from .._system.errors import Failure
-from .._system.shell import Shell
+from .._system.shell import Done, Shell
 from .._typing import NotRequired, TypedDict
-from . import distribution
+from . import distribution, locks
 
 ENVIRONMENT = distribution.ENVIRONMENT
+# A solver would bring a whole kernel to satisfy a kmod or dkms, and the host would boot it next.
+NO_KERNEL = "--exclude=kernel,kernel-core,kernel-*-core,kernel-rt,kernel-64k,kernel-debug,kernel-uek"
 Installed = Dict[str, List[str]]
 
 
@@ -36,8 +38,9 @@ class Removal(NamedTuple):
         if unwelcome:
             raise Failure(
                 f"Other packages would be removed too: {', '.join(unwelcome)}. They need the old stack, or the new one "
-                "replaces them. List them in ofed_remove_bystanders to let them go, or in ofed_keep_packages if the "
-                "new stack's libraries will do for them."
+                "replaces them, or its installer mistakes them for its own by their names. List them in "
+                "ofed_remove_bystanders to let them go, or in ofed_keep_packages if the new stack's libraries will do "
+                "for them."
             )
 
 
@@ -47,19 +50,36 @@ class Manager(abc.ABC):
     def __init__(self, program: str, shell: Shell) -> None:
         self.program = program
         self.shell = shell
+        self.options = [NO_KERNEL] if program in ("dnf", "yum") else []
 
     def _ask(self, *argv: str) -> str:
         return must(argv, 600)
+
+    def wait(self) -> None:
+        """Until no other program is changing packages."""
+        locks.wait(self.program)
+
+    def _attempt(self, argv: Sequence[str], env: Optional[Mapping[str, str]] = None) -> Done:
+        return locks.patiently(self.program, lambda: self.shell.run(argv, dict(ENVIRONMENT, **(env or {}))))
+
+    def _change(self, argv: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
+        done = self._attempt(argv, env)
+        if done.rc != 0:
+            raise self.shell.failure(argv[0], done)
 
     def install(self, names: Sequence[str]) -> None:
         """From the host's own repositories."""
         if names:
             self.shell.note("install " + " ".join(names))
-            distribution.install(self.program, list(names))
+            distribution.install(self.program, list(names), self.options)
 
     def essential(self) -> Set[str]:
         """What the distribution marks as never to be removed."""
         return set()
+
+    def kernel_needs(self, paths: Sequence[str]) -> List[str]:
+        """What these package files ask of a kernel, and no installed one gives."""
+        return []
 
     def _unavailable(self, said: str) -> Failure:
         return Failure(
@@ -94,6 +114,14 @@ class Manager(abc.ABC):
     @abc.abstractmethod
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         """Files that the caller has verified, with what they need from the host's repositories."""
+
+    @abc.abstractmethod
+    def displaced_by(self, paths: Sequence[str]) -> Set[str]:
+        """The installed packages that these files conflict with or make obsolete."""
+
+    @abc.abstractmethod
+    def edited(self, names: Iterable[str]) -> Dict[str, str]:
+        """The configuration files of these packages that have been changed, each with its package."""
 
     @abc.abstractmethod
     def contents(self, path: str) -> List[str]:

@@ -14,6 +14,7 @@ from .manager import ENVIRONMENT, Copy, Installed, Manager
 
 UPGRADE = ["rpm", "--upgrade", "--oldpackage", "--replacepkgs", "--nosignature"]
 NOT_FETCHED = re.compile(r"Error downloading packages|from local repository|No such file")
+OF_A_KERNEL = re.compile(r"(kernel|ksym)\(|kernel(-default|-rt|-64k)?(-modules)?(-core)?(-uname-r)?( |$)")
 
 
 class Rpm(Manager):
@@ -50,25 +51,24 @@ class Rpm(Manager):
         command = ["rpm", "--erase", "--allmatches", "--nodeps"]
         present = sorted(set(names) & set(self.installed()))
         if present and insist:
-            self.shell.run(command + present, ENVIRONMENT)
+            self._attempt(command + present)
             command.append("--noscripts")
             present = sorted(set(names) & set(self.installed()))
         if present:
-            self.shell.check(command + present, env=ENVIRONMENT)
+            self._change(command + present)
 
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         # The signer's key is not in the host's keyring; packages from the host's repositories are checked as ever.
-        command = [*distribution.INSTALL[self.program], "--setopt=localpkg_gpgcheck=0", *paths]
+        command = [*distribution.INSTALL[self.program], *self.options, "--setopt=localpkg_gpgcheck=0", *paths]
         if self.program == "zypper":
             # zypper can only skip the check for all packages, so it gets the dependencies and rpm the files.
             command = [*UPGRADE, *paths]
-            lacking = re.findall(r"^\s+(.+) is needed by ", self.shell.run([*command, "--test"]).out, re.M)
-            self.install(sorted(set(lacking)))
-        self.shell.check(command, env=dict(ENVIRONMENT, **(env or {})))
+            self.install([need for need in self._needs(paths) if not OF_A_KERNEL.match(need)])
+        self._change(command, env)
 
     def _download(self, *words: str) -> Done:
         only = "--download-only" if self.program == "zypper" else "--downloadonly"
-        done = self.shell.run([*distribution.INSTALL[self.program], only, *words], ENVIRONMENT)
+        done = self.shell.run([*distribution.INSTALL[self.program], *self.options, only, *words], ENVIRONMENT)
         # yum leaves with these words, and not by its usual way.
         ended = (
             done.rc in distribution.ZYPPER_DONE if self.program == "zypper" else '"Download Only" specified' in done.out
@@ -99,13 +99,34 @@ class Rpm(Manager):
             raise self._unavailable(f"{done.out if done.rc else ''}\nNot found: {', '.join(lacking)}.")
         return [name + "-" + newest[name] for name in names]
 
+    def _needs(self, paths: Sequence[str]) -> List[str]:
+        said = self._attempt([*UPGRADE, "--test", *paths]).out
+        return sorted(set(re.findall(r"^\s+(\S.*) is needed by (?!\(installed\))", said, re.M)))
+
+    def kernel_needs(self, paths: Sequence[str]) -> List[str]:
+        return list(filter(OF_A_KERNEL.match, self._needs(paths)))
+
     def fetch_needs(self, paths: Sequence[str], leaving: Sequence[str]) -> None:
-        said = self.shell.run([*UPGRADE, "--test", *paths]).out
-        # What the modules need of a kernel is left to the proof: they may yet be rebuilt.
-        needs = re.findall(r"^\s+(?!kernel\(|ksym\()(\S.*) is needed by (?!\(installed\))", said, re.M)
-        done = self._download(*sorted(set(needs))) if needs else None
+        # Modules that need another kernel have been refused, or will be rebuilt.
+        needs = [need for need in self._needs(paths) if not OF_A_KERNEL.match(need)]
+        done = self._download(*needs) if needs else None
         if done and done.rc != 0:
             raise self._unavailable(done.out)
+
+    def displaced_by(self, paths: Sequence[str]) -> Set[str]:
+        installed, found = self.installed(), set()
+        for option in ("--conflicts", "--obsoletes"):
+            for name, *limit in map(str.split, self._ask("rpm", "-qp", "--nosignature", option, *paths).splitlines()):
+                if any(not limit or _within(version, *limit) for version in installed.get(name, ())):
+                    found.add(name)
+        return found
+
+    def edited(self, names: Iterable[str]) -> Dict[str, str]:
+        found = {}
+        for name in sorted(set(names) & set(self.installed())):
+            said = run(["rpm", "--verify", "--nodeps", "--noscripts", name], 600).out
+            found.update(dict.fromkeys(re.findall(r"^..5\S* +c (/.*)$", said, re.M), name))
+        return found
 
     def contents(self, path: str) -> List[str]:
         return self._ask("rpm", "-qpl", "--nosignature", path).splitlines()
@@ -133,7 +154,7 @@ class Rpm(Manager):
         unchecked = ["--nodeps", "--nodigest", "--nofiledigest", "--nosignature", "--define", "_pkgverify_level none"]
         command = ["rpm", "--install", "--force", *unchecked, *paths]
         edited = {path: exists for record in records for path, exists in record["edited"].items()}
-        self.shell.check(command, env=ENVIRONMENT)
+        self._change(command)
         for path, exists in edited.items():
             remove(path)
             if exists:
@@ -142,3 +163,10 @@ class Rpm(Manager):
     def unmet(self, names: Sequence[str]) -> Optional[str]:
         answer = run(["rpm", "--verify", "--nofiles", "--noscripts", *names], 600) if names else None
         return " ".join(answer.out.split()) if answer and answer.rc != 0 else None
+
+
+def _within(version: str, signs: str, limit: str) -> bool:
+    """A limit with no release takes in every release."""
+    own = order(version if "-" in limit else version.rpartition("-")[0])
+    other = order(limit.rpartition(":")[2])
+    return ("<" if own < other else ">" if own > other else "=") in signs
