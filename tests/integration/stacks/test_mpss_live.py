@@ -61,7 +61,7 @@ class Phi:
         self.node, self.seen = node, 0
         node.put(media.ofed("el7").directory, "/root/OFED")
         node.put(REPOSITORY / "plugins/module_utils", "/root/utils")
-        node.run(f"yum -qy install kernel-{RUNNING} kernel-devel-{RUNNING} gcc make rpm-build")
+        node.run(f"yum -qy install kernel-{RUNNING} kernel-devel-{RUNNING} gcc make rpm-build cmake libnl3-devel")
         node.run(f"/root/OFED/install.pl --basic -k {RUNNING}")
         node.run(CARD)
         for name in SERVICES:
