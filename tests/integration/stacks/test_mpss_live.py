@@ -40,7 +40,7 @@ from utils._system.errors import Failure
 from utils._system.shell import Shell
 try:
     if sys.argv[1] == "install":
-        Install(json.loads(sys.argv[2])).run()
+        Install(json.loads(sys.argv[2]), [], None, None).run()
     elif sys.argv[1] == "confirm":
         trial.confirm()
     else:
@@ -75,10 +75,10 @@ class Phi:
     def install(self, version):
         source = media.mpss("el7", version).tar
         self.node.put(source, "/root/mpss.tar")
-        options = {name: [] for name in ("exclude", "keep", "remove_bystanders", "drivers", "gpg_keys")}
+        options = {name: [] for name in ("exclude", "keep", "remove_bystanders", "drivers")}
         options |= {"source": "/root/mpss.tar", "checksum": media.checksum(source), "identity": version}
         options |= {"kernel": RUNNING, "ofed": True, "activate": True, "reboot": False, "guard_timeout": 3600}
-        options |= dict.fromkeys(("management_address", "build", "build_checksum"))
+        options["management_address"] = None
         return self.do("install", json.dumps(options))
 
     def calls(self, *programs):
