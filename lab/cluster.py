@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from . import qemu
+from . import pci, qemu
 from .common import PROJECT, LabError, say
 from .fabric.network import Network
 from .image import Image
@@ -34,12 +34,17 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 class Lab:
-    """`nodes` VMs named node1, node2..., each with `rails` adapters. A rail is a subnet, unless `one_subnet`."""
+    """`nodes` VMs named node1, node2..., each with `rails` adapters. A rail is a subnet, unless `one_subnet`.
 
-    def __init__(self, nodes: int = 2, rails: int = 1, one_subnet: bool = False, debian: int = 12) -> None:
+    With `pci`, the adapters have PCI parents, as `pci.py` lays them out.
+    """
+
+    def __init__(
+        self, nodes: int = 2, rails: int = 1, one_subnet: bool = False, debian: int = 12, pci: bool = False
+    ) -> None:
         if not (1 <= nodes <= MOST_NODES and 0 <= rails <= MOST_RAILS):
             raise LabError(f"A lab has 1 to {MOST_NODES} nodes and 0 to {MOST_RAILS} rails, not {nodes} and {rails}.")
-        self.size, self.rails, self.one_subnet = nodes, rails, one_subnet
+        self.size, self.rails, self.one_subnet, self.pci = nodes, rails, one_subnet, pci
         self.nodes: list[Node] = []
         self._image = Image(debian)
         self._stack = contextlib.ExitStack()
@@ -69,9 +74,10 @@ class Lab:
         for index in range(self.size):
             disk = qemu.overlay(snapshot.disk, self.directory / f"node{index + 1}.qcow2")
             cards = [network.lan[index].far_end, network.wires[index].far_end]
-            machine = qemu.Machine(self._image, snapshot.accel, disk, cards, snapshot.memory)
+            memory, hardware = (None, pci.hardware(self.rails)) if self.pci else (snapshot.memory, [])
+            machine = qemu.Machine(self._image, snapshot.accel, disk, cards, memory, hardware)
             stack.callback(machine.stop)
-            self.nodes.append(Node(index, self.rails, machine, network, self._image, self.directory))
+            self.nodes.append(Node(index, self.rails, machine, network, self._image, self.directory, self.pci))
             stack.callback(self.nodes[-1].disconnect)
         hosts = "".join(f"{node.address} {node.name}\n" for node in self)
         self.each(lambda node: node.take_identity(hosts))

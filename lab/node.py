@@ -8,7 +8,7 @@ import shlex
 import time
 from pathlib import Path
 
-from . import secure_boot
+from . import pci, secure_boot
 from .common import LabError, run
 from .fabric.network import Network
 from .fabric.port import SPEEDS, WIDTHS
@@ -21,10 +21,10 @@ FIRST_GUID = 0x0200000300001000
 
 class Node(Shell):
     def __init__(
-        self, index: int, rails: int, machine: Machine, network: Network, image: Image, directory: Path
+        self, index: int, rails: int, machine: Machine, network: Network, image: Image, directory: Path, on_pci: bool
     ) -> None:
         super().__init__(f"node{index + 1}", machine, image.key, directory)
-        self.index, self.rails = index, rails
+        self.index, self.rails, self._on_pci = index, rails, on_pci
         self.number = 11 + index  # the last part of each of its addresses
         self.address = f"192.0.2.{self.number}"
         self._network, self._image, self._directory = network, image, directory
@@ -47,9 +47,13 @@ class Node(Shell):
 
     def take_identity(self, hosts: str) -> None:
         self.machine.resume()
+        if self._on_pci:
+            self.wait_for_boot()
         self.wait_until("true", 120)
         mac, node_guid = f"52:54:00:00:01:{self.number:02x}", int(self.guid(), 16) - 1
-        identity = f"{self.name} {self.address} {mac} {self.rails} {node_guid:#x} {time.time():.2f}"
+        identity = (
+            f"{self.name} {self.address} {mac} {0 if self._on_pci else self.rails} {node_guid:#x} {time.time():.2f}"
+        )
         self.run(f"sh /usr/local/lib/lab/become {identity}", stdin=hosts)
         for rail in range(self.rails):
             self.wait_for_port("INIT", rail)
@@ -108,7 +112,8 @@ class Node(Shell):
         """The adapter's directory in sysfs, as shell text that holds if the adapter is renamed."""
         if not 0 <= rail < self.rails:
             raise LabError(f"{self.name} has no rail {rail}. Rails count from 0, and this lab has {self.rails}.")
-        return f"/sys/devices/platform/softhca.{rail}/infiniband/*"
+        parent = f"bus/pci/devices/{pci.address(rail)}" if self._on_pci else f"devices/platform/softhca.{rail}"
+        return f"/sys/{parent}/infiniband/*"
 
     def port(self, rail: int = 0) -> dict[str, str | int]:
         text = self.run(f"cd {self._device(rail)}/ports/1 && cat state phys_state lid sm_lid rate").stdout

@@ -10,6 +10,7 @@ import platform
 import shlex
 import socket
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +78,15 @@ class Machine:
     """A running VM. Its only way in is ssh on a loopback port, and it has no way out."""
 
     def __init__(
-        self, image: Image, accel: str, disk: Path, cards: list[socket.socket], memory: Path | None = None
+        self,
+        image: Image,
+        accel: str,
+        disk: Path,
+        cards: list[socket.socket],
+        memory: Path | None = None,
+        more_hardware: Sequence[str] = (),
     ) -> None:
+        self._more_hardware = more_hardware
         self.ssh_port = _free_port()
         self.console = disk.with_suffix(".console")
         self._log = disk.with_suffix(".log")
@@ -97,13 +105,16 @@ class Machine:
         backends = [f"user,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{self.ssh_port}-:22"]
         backends += [f"socket,fd={card.fileno()}" for card in cards]
         command = [*TIED, QEMU, *HARDWARE, *CPU[accel], "-serial", f"file:{self.console}"]
+        # Named, since a device with no bus would go to the one that was added last.
+        bus = ",bus=pcie.0" if self._more_hardware else ""
+        command += self._more_hardware
         command += ["-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "chardev=qmp,mode=control"]
         command += ["-drive", f"if=none,id=root,format=qcow2,cache=unsafe,file={option(disk)}"]
         command += ["-drive", f"if=none,id=pool,format=raw,readonly=on,file={option(image.pool)}"]
-        command += ["-device", "virtio-blk-pci,drive=root,id=disk", "-device", "virtio-blk-pci,drive=pool"]
+        command += ["-device", f"virtio-blk-pci,drive=root,id=disk{bus}", "-device", f"virtio-blk-pci,drive=pool{bus}"]
         for number, backend in enumerate(backends, 1):
             command += ["-netdev", f"{backend},id=n{number}"]
-            command += ["-device", f"virtio-net-pci,netdev=n{number},mac=52:54:00:00:00:0{number},romfile="]
+            command += ["-device", f"virtio-net-pci,netdev=n{number},mac=52:54:00:00:00:0{number},romfile={bus}"]
         command += boot
         with theirs, ours, self._log.open("w") as log:
             descriptors = [theirs.fileno(), *(card.fileno() for card in cards)]

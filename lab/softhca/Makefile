@@ -1,2 +1,2 @@
 obj-m := softhca.o
-softhca-y := device.o verbs.o transport.o wire.o agents.o counters.o
+softhca-y := device.o pci.o verbs.o transport.o wire.o agents.o counters.o

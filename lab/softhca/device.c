@@ -6,15 +6,19 @@
 
 static unsigned int adapters = 1;
 module_param(adapters, uint, 0444);
-MODULE_PARM_DESC(adapters, "How many one-port adapters to register (0 to 8)");
+MODULE_PARM_DESC(adapters, "How many one-port adapters with no PCI parent to register (0 to 8)");
 
 static unsigned long long guid = 0x0200000300001000ULL;
 module_param(guid, ullong, 0444);
 MODULE_PARM_DESC(guid, "Node GUID of the first adapter. Each further one adds 16; a port's GUID adds 1");
 
-static char *firmware = "1.0.0";
-module_param(firmware, charp, 0444);
+char *softhca_firmware = "1.0.0";
+module_param_named(firmware, softhca_firmware, charp, 0444);
 MODULE_PARM_DESC(firmware, "The firmware version to report");
+
+static bool virtual_ports;
+module_param(virtual_ports, bool, 0644);
+MODULE_PARM_DESC(virtual_ports, "Show virtual ports as if the subnet manager served them. They carry nothing");
 
 DEFINE_SPINLOCK(softhca_lock);
 struct hca *softhca_adapters[MAX_ADAPTERS];
@@ -31,7 +35,9 @@ static int query_device(struct ib_device *d, struct ib_device_attr *a, struct ib
 
 static int query_port(struct ib_device *d, u32 port, struct ib_port_attr *a)
 {
-	struct hca *h = HCA(d);
+	const struct function *f = HCA(d)->function;
+	bool served = f && virtual_ports && HCA(d)->port_guid && f->link_state == IFLA_VF_LINK_STATE_AUTO;
+	struct hca *h = served ? HCA(d)->physical : HCA(d);
 	struct ib_port_info *p = &h->port;
 	unsigned long flags;
 
@@ -46,6 +52,10 @@ static int query_port(struct ib_device *d, u32 port, struct ib_port_attr *a)
 	a->active_speed = p->linkspeedactive_enabled >> 4;
 	a->subnet_prefix = be64_to_cpu(p->gid_prefix);
 	spin_unlock_irqrestore(&softhca_lock, flags);
+	if (f) {
+		a->phys_state = physical_state(HCA(d)->physical);
+		a->port_cap_flags = IB_PORT_SM_DISABLED;
+	}
 	a->max_mtu = a->active_mtu = IB_MTU_4096;
 	a->gid_tbl_len = 1;
 	a->pkey_tbl_len = PKEYS;
@@ -103,7 +113,7 @@ static int modify_device(struct ib_device *d, int mask, struct ib_device_modify 
 	return 0;
 }
 
-static void firmware_version(struct ib_device *d, char *text) { strscpy(text, firmware, IB_FW_VERSION_NAME_MAX); }
+static void firmware_version(struct ib_device *d, char *text) { strscpy(text, softhca_firmware, IB_FW_VERSION_NAME_MAX); }
 
 /* With these two, ib_uverbs makes the device node that real adapters have. No program gets a context from it. */
 struct context { struct ib_ucontext ib; };
@@ -133,18 +143,13 @@ static const struct ib_device_ops operations = {
 	.alloc_ucontext = alloc_context, .dealloc_ucontext = free_context, INIT_RDMA_OBJ_SIZE(ib_ucontext, context, ib),
 };
 
-static int add_adapter(unsigned int index)
+static struct hca *add(struct device *parent, const char *name, unsigned int index, u64 node, u64 port)
 {
 	struct hca *h = ib_alloc_device(hca, ib);
-	char name[IB_DEVICE_NAME_MAX];
 	int error;
 
 	if (!h)
-		return -ENOMEM;
-	h->parent = platform_device_register_simple("softhca", index, NULL, 0);
-	error = PTR_ERR_OR_ZERO(h->parent);
-	if (error)
-		goto free;
+		return ERR_PTR(-ENOMEM);
 	INIT_LIST_HEAD(&h->qps);
 	h->index = index;
 	h->greeting = get_random_u32();
@@ -158,69 +163,100 @@ static int add_adapter(unsigned int index)
 		.neighbormtu_mastersmsl = IB_MTU_4096 << 4, .inittypereply_mtucap = IB_MTU_4096,
 		.vlcap_inittype = 0x10, .operationalvl_pei_peo_fpi_fpo = 0x10,                        /* VL0 only */
 	};
-	h->ib.dev.parent = &h->parent->dev;
+	h->ib.dev.parent = parent;
 	h->ib.node_type = RDMA_NODE_IB_CA;
-	h->ib.node_guid = cpu_to_be64(guid + index * 16);
+	h->ib.node_guid = cpu_to_be64(node);
+	h->port_guid = cpu_to_be64(port);
 	h->ib.phys_port_cnt = h->ib.num_comp_vectors = 1;
 	strscpy(h->ib.node_desc, "Software InfiniBand adapter", sizeof(h->ib.node_desc));
 	ib_set_device_ops(&h->ib, &operations);
 	ib_set_device_ops(&h->ib, &softhca_verbs);
-	snprintf(name, sizeof(name), "soft%u", index);
+	if (dev_is_pci(parent) && index != NO_CABLE)
+		ib_set_device_ops(&h->ib, &softhca_function_ops);
 	error = ib_register_device(&h->ib, name, NULL);
-	if (error)
-		goto unregister;
+	if (error) {
+		ib_dealloc_device(&h->ib);
+		return ERR_PTR(error);
+	}
 	h->registered = true;
-	softhca_adapters[index] = h;
-	return 0;
-
-unregister:
-	platform_device_unregister(h->parent);
-free:
-	ib_dealloc_device(&h->ib);
-	return error;
+	if (index != NO_CABLE)
+		softhca_adapters[index] = h;
+	return h;
 }
 
-static void remove_adapter(unsigned int index)
+struct hca *softhca_add(struct device *parent, unsigned int index)
 {
-	struct hca *h = softhca_adapters[index];
+	char name[IB_DEVICE_NAME_MAX];
 
+	snprintf(name, sizeof(name), "soft%u", index);
+	return add(parent, name, index, guid + index * 16, guid + index * 16 + 1);
+}
+
+struct hca *softhca_add_function(struct device *parent, struct hca *physical, int number)
+{
+	const struct function *f = &physical->functions[number];
+	char name[IB_DEVICE_NAME_MAX];
+	struct hca *h;
+
+	snprintf(name, sizeof(name), "soft%uv%d", physical->index, number);
+	h = add(parent, name, NO_CABLE, f->node_guid, f->port_guid);
+	if (!IS_ERR(h)) {
+		h->physical = physical;
+		WRITE_ONCE(h->function, f);
+	}
+	return h;
+}
+
+void softhca_remove(struct hca *h)
+{
 	spin_lock_irq(&softhca_lock);
 	h->registered = false;
 	spin_unlock_irq(&softhca_lock);
 	ib_unregister_device(&h->ib); /* Its clients still use the cable, to leave their groups. */
 	spin_lock_irq(&softhca_lock);
 	softhca_wire_signal(h, FRAME_BYE);
-	softhca_adapters[index] = NULL;
+	if (h->index != NO_CABLE)
+		softhca_adapters[h->index] = NULL;
 	spin_unlock_irq(&softhca_lock);
-	platform_device_unregister(h->parent);
 	ib_dealloc_device(&h->ib);
+}
+
+static struct platform_device *parents[MAX_ADAPTERS];
+
+static void remove_adapters(void)
+{
+	for (unsigned int index = adapters; index--;) {
+		if (softhca_adapters[index])
+			softhca_remove(softhca_adapters[index]);
+		platform_device_unregister(parents[index]);
+	}
+	softhca_wire_stop();
 }
 
 static int __init load(void)
 {
+	int error = 0;
+
 	if (adapters > MAX_ADAPTERS || !guid || guid > U64_MAX - 16 * MAX_ADAPTERS) {
 		pr_err("softhca: adapters must be at most %d, and guid must be a valid GUID\n", MAX_ADAPTERS);
 		return -EINVAL;
 	}
-	for (unsigned int index = 0; index < adapters; index++) {
-		int error = add_adapter(index);
-
-		if (error) {
-			while (index--)
-				remove_adapter(index);
-			softhca_wire_stop();
-			return error;
-		}
+	for (unsigned int index = 0; index < adapters && !error; index++) {
+		parents[index] = platform_device_register_simple("softhca", index, NULL, 0);
+		error = PTR_ERR_OR_ZERO(parents[index]) ?: PTR_ERR_OR_ZERO(softhca_add(&parents[index]->dev, index));
 	}
-	softhca_wire_start();
-	return 0;
+	error = error ?: pci_register_driver(&softhca_pci);
+	if (error)
+		remove_adapters();
+	else
+		softhca_wire_start();
+	return error;
 }
 
 static void __exit unload(void)
 {
-	for (unsigned int index = adapters; index--;)
-		remove_adapter(index);
-	softhca_wire_stop();
+	pci_unregister_driver(&softhca_pci);
+	remove_adapters();
 }
 
 module_init(load);

@@ -3,12 +3,15 @@
 #ifndef SOFTHCA_H
 #define SOFTHCA_H
 
+#include <linux/pci.h>
 #include <linux/platform_device.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_smi.h>
 #include <rdma/ib_verbs.h>
 
 #define MAX_ADAPTERS 8
+#define MAX_FUNCTIONS 8
+#define NO_CABLE 0xff
 #define MAX_DEPTH 8192
 #define MAX_COMPLETIONS 65536
 #define MAX_SGE 20
@@ -35,16 +38,26 @@ struct frame {
 	u8 sgid[16], dgid[16];
 } __packed;
 
+/* What the physical function holds for a virtual one, which reads it when its driver binds. */
+struct function {
+	u64 node_guid, port_guid;
+	u32 link_state;
+};
+
 struct hca {
 	struct ib_device ib;
-	struct platform_device *parent;
+	struct function functions[MAX_FUNCTIONS];
+	struct hca *physical; /* of a virtual function */
+	const struct function *function;
+	struct devlink *devlink;
+	__be64 port_guid;
 	struct ib_port_info port;
 	__be16 pkeys[PKEYS];
 	u64 counters[COUNTERS];
 	struct list_head qps;
 	u64 trap;        /* the transaction id of the trap that no manager has acknowledged yet, or 0 */
 	u32 greeting;    /* new at each load, and repeated in every link frame that is meant for this one */
-	u8 index;
+	u8 index;        /* its cable, or NO_CABLE for a virtual function */
 	bool registered; /* ib_core takes events */
 	bool answered;   /* the switch has replied to our greeting */
 };
@@ -92,8 +105,18 @@ extern const struct ib_device_ops softhca_verbs;
 
 static inline u8 port_state(const struct hca *h) { return h->port.linkspeed_portstate & 15; }
 static inline u8 physical_state(const struct hca *h) { return h->port.portphysstate_linkdown >> 4; }
-static inline __be64 port_guid(const struct hca *h) { return cpu_to_be64(be64_to_cpu(h->ib.node_guid) + 1); }
+static inline __be64 port_guid(const struct hca *h) { return h->port_guid; }
 static inline u32 ring_next(u32 index, u32 size) { return index + 1 == size ? 0 : index + 1; }
+
+/* device.c */
+extern char *softhca_firmware;
+struct hca *softhca_add(struct device *parent, unsigned int index);
+struct hca *softhca_add_function(struct device *parent, struct hca *physical, int number);
+void softhca_remove(struct hca *h);
+
+/* pci.c */
+extern struct pci_driver softhca_pci;
+extern const struct ib_device_ops softhca_function_ops;
 
 /* verbs.c, locked */
 void softhca_complete(struct ib_cq *cq, const struct ib_wc *wc);

@@ -40,7 +40,7 @@ void softhca_wire_send(struct hca *h, const struct frame *frame, const void *dat
 	struct ethhdr *ethernet;
 	struct frame *copy;
 
-	if (skb_queue_len(&outgoing) < MAX_QUEUED)
+	if (h->index != NO_CABLE && skb_queue_len(&outgoing) < MAX_QUEUED)
 		skb = alloc_skb(NET_SKB_PAD + ETH_HLEN + sizeof(*frame) + length, GFP_ATOMIC);
 	if (!skb) {
 		h->counters[XMIT_DISCARDS]++;
