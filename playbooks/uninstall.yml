@@ -16,6 +16,7 @@
   vars:
     ofed_stack: inbox
     ofed_allow_switch: true
+    ib_adapter_allow_flash: false
   tasks:
     - name: Refuse another stack from the command line
       ansible.builtin.fail:
@@ -26,6 +27,13 @@
       ansible.builtin.import_role:
         name: ibstack.infiniband.ofed
         rolespec_validate: false
+
+    # The virtual functions went with the driver.
+    - name: Run ib_adapter
+      ansible.builtin.include_role:
+        name: ibstack.infiniband.ib_adapter
+        rolespec_validate: false
+      when: ib_adapter_vfs | default(none) is not none
 
 # The vendor's subnet manager went with its stack.
 - name: Bring the fabric back

@@ -7,6 +7,7 @@ Ansible packs what it sees imported, so these lines also bring each role's probe
 from . import (  # noqa: F401, I001  # pylint: disable=unused-import
     _ofed,
     _mpss,
+    _ib_adapter,
     _rdma_tuning,
     _opensm,
     _ipoib,

@@ -79,7 +79,7 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._facts import archive, sosreport
+from ..module_utils._facts import archive, firmware, sosreport
 from ..module_utils._system.errors import Failure
 from ..module_utils._system.host import Host
 from ..module_utils._system.module import answer
@@ -95,7 +95,9 @@ def act(module: AnsibleModule) -> Reply:
                 f"root is {root!r}, which is no directory that holds sys/, and no archive of one. Give the directory "
                 "that sys/ is in, or an archive that capture.yml wrote."
             )
-        return {"ansible_facts": {"infiniband": sosreport.read(host)}}
+        facts = sosreport.read(host)
+        firmware.add_next_boot(host, facts["devices"])
+        return {"ansible_facts": {"infiniband": facts}}
 
 
 def main() -> None:

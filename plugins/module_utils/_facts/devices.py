@@ -50,6 +50,7 @@ def _device(host: Host, name: str, nodes: Nodes) -> Device:
         "system_image_guid": guid(host.value(directory + "/sys_image_guid")),
         "node_description": host.value(directory + "/node_desc"),
         "firmware": host.value(directory + "/fw_ver"),
+        "firmware_next_boot": None,
         "board_id": host.value(directory + "/board_id"),
         "model": host.value(directory + "/hca_type"),
         "pci": pci_address(host, directory),

@@ -52,11 +52,11 @@ def join(host: Host, found: List[Device], adapters: List[Adapter], bridges: Set[
         elif device["model"] in pci.VIRTUAL_MODELS:
             device["virtual_function"] = True
     parents = {each["address"]: each["physical_function"] for each in adapters if each["physical_function"]}
-    slotted = {each["address"] for each in adapters if not pci.is_virtual(each) and _is_in_a_slot(host, each)}
+    slotted = {each["address"] for each in adapters if not pci.is_virtual(each) and is_in_a_slot(host, each)}
     functions.classify(found, parents, bridges, slotted)
 
 
-def _is_in_a_slot(host: Host, adapter: Adapter) -> bool:
+def is_in_a_slot(host: Host, adapter: Adapter) -> bool:
     """A guest may see the two ports of one card in two slots."""
     hops = adapter["hops"]
     return len(hops) > 1 and host.value(pci.BUS + hops[0]["address"] + "/vendor") not in HYPERVISORS

@@ -3,7 +3,7 @@
 
 import ipaddress
 import re
-from typing import Dict, List, Optional
+from typing import Dict, Iterator, List, Optional, Tuple
 
 from .._kmod import loaded, names
 from .._system.host import Host
@@ -96,7 +96,11 @@ def _processes(host: Host, modules: Modules) -> List[Holder]:
         return []
     if not host.isdir("/dev/infiniband"):
         return []
-    found = []
+    return [holder for holder, _nodes in with_open_nodes(host)]
+
+
+def with_open_nodes(host: Host) -> Iterator[Tuple[Holder, List[str]]]:
+    """Each process that has files of /dev/infiniband open, and their paths."""
     for pid in sorted(filter(str.isdigit, host.listdir("/proc")), key=int):
         directory = "/proc/" + pid
         targets = {host.readlink(directory + "/fd/" + number) or "" for number in host.listdir(directory + "/fd")}
@@ -105,5 +109,4 @@ def _processes(host: Host, modules: Modules) -> List[Holder]:
             job = re.search(r"/job_(\w+)", host.read(directory + "/cgroup") or "")
             name = host.value(directory + "/comm") or pid
             detail = f"has {', '.join(nodes)} open"
-            found.append(_holder("process", name, detail, int(pid), job.group(1) if job else None))
-    return found
+            yield _holder("process", name, detail, int(pid), job.group(1) if job else None), nodes

@@ -27,7 +27,7 @@ class Session(TypedDict):
 
 def collect(host: Host, address: Optional[str]) -> Management:
     """The path starts at `address` and at this ssh session; where those lead to no hardware, at the default route."""
-    addresses = _addresses(host)
+    addresses = addresses_by_interface(host)
     current = ssh_session(host)
     session = current["server"] if current else None
     found_by: List[str] = []
@@ -62,7 +62,7 @@ def bare(address: Optional[str]) -> str:
     return re.sub(r"^::ffff:(?=.*\.)|[/%].*", "", (address or "").strip().lower())
 
 
-def _addresses(host: Host) -> Dict[str, List[str]]:
+def addresses_by_interface(host: Host) -> Dict[str, List[str]]:
     found: Dict[str, List[str]] = {}
     if host.live:
         by_index = netlink.addresses() or {}

@@ -62,6 +62,7 @@ class Device(TypedDict):
     system_image_guid: Optional[str]
     node_description: Optional[str]
     firmware: Optional[str]
+    firmware_next_boot: Optional[str]
     board_id: Optional[str]
     model: Optional[str]
     pci: Optional[str]

@@ -71,6 +71,10 @@ class Network(TypedDict):
     interfaces: list[Interface]
 
 
+class Adapters(TypedDict):
+    vfs: dict[str, int]  # By the name of a port, or `all`.
+
+
 class ManagerPort(TypedDict):
     port: str
     options: Pairs
@@ -78,6 +82,7 @@ class ManagerPort(TypedDict):
 
 class Managers(TypedDict, total=False):
     manager: bool
+    options: Pairs
     ports: list[ManagerPort]
     other_manager: str
 
@@ -98,6 +103,7 @@ class WithNetwork(Settings, total=False):
 
 class Everything(WithNetwork, total=False):
     ofed: Stack
+    ib_adapter: Adapters
     opensm: Managers
 
 

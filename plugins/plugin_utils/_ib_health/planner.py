@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
+from ...module_utils._facts.attributes import port_name
 from ...module_utils._facts.functions import DATA
 from ...module_utils._findings.diagnosis import diagnose
 from ...module_utils._findings.finding import Finding
@@ -14,6 +15,7 @@ from .._core import expect, published, steps, values
 from .._core.context import Cluster, Description, Request, Role
 from .._core.inputs import Inputs
 from .._subnet import ports as manager_ports
+from .._subnet.virtual import guid_prefix
 
 if TYPE_CHECKING:
     from ...module_utils._facts.types import Pulse
@@ -114,7 +116,7 @@ def _expect(context: Context) -> Expect:
     return declared._replace(
         ports=max(declared.ports, _cables(context, [each["name"] for each in rails])),
         interfaces=tuple(each["name"] for each in interfaces),
-        named_ports=_manager_ports(context),
+        named_ports=_manager_ports(context) + _virtual_ports(context),
         xeon_phi="ib_xeon_phi" in groups,
         declared=tuple(map(_declared, interfaces)),
     )
@@ -145,6 +147,17 @@ def _manager_ports(context: Context) -> tuple[str, ...]:
     if wanted:
         guids += [port["id"] for port in manager_ports.select(wanted, context.facts)[0]]
     return tuple(dict.fromkeys(guids))
+
+
+def _virtual_ports(context: Context) -> tuple[str, ...]:
+    """One function that ib_adapter made on each active port. It shows whether the manager serves them all."""
+    if not ("ib_adapter" in context.settings and context.settings["ib_adapter"]["vfs"]):
+        return ()
+    devices = context.facts["devices"]
+    active = [each["pci"] for each in devices if any(port["state"] == "ACTIVE" for port in each["ports"])]
+    prefixes = {f"0x{guid_prefix(context.host, address)}" for address in active if address}
+    made = {(each["node_guid"] or "")[:-2]: each["name"] for each in reversed(devices)}
+    return tuple(port_name(name, 1) for prefix, name in made.items() if prefix in prefixes)
 
 
 def _wait(node: Node, seconds: int) -> Wait:

@@ -101,7 +101,16 @@ class Ledger:
         }
         self._store.save(ENTRY, host, entry)
         self._store.drop(OUTCOME, host)
-        return {"node": entry["node"], "hooks": own["hooks"], "manager": rank >= STANDBY, "controller": controller}
+        unused = [
+            role for role in roles.site() if not (role in work or roles.planners()[role].used(settings.get(role)))
+        ]
+        return {
+            "node": entry["node"],
+            "hooks": own["hooks"],
+            "manager": rank >= STANDBY,
+            "controller": controller,
+            "unused": unused,
+        }
 
     def roll_call(self, playing: Sequence[str]) -> Reply | None:
         """A host that can ask Slurm about the missing ones, and the `names` to ask for. None if there is no need."""

@@ -6,7 +6,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from .._core import context, published, steps
-from .._core.published import Pairs
 from .._subnet.partitions import Partition
 
 if TYPE_CHECKING:
@@ -35,7 +34,6 @@ class Own(published.Managers, total=False):
     allow_restart: bool
     exclusive: bool
     forget: list[str]
-    options: Pairs
     root_guids: list[str]
     qos_policy: str | None
     digests: dict[str, str]

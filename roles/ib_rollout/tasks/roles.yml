@@ -7,7 +7,7 @@
   ansible.builtin.include_role:
     name: ibstack.infiniband.{{ __ib_rollout_role }}
     rolespec_validate: false
-  loop: "{{ __ib_rollout_pass }}"
+  loop: "{{ __ib_rollout_pass | reject('in', __ib_rollout_host.unused) | list }}"
   loop_control:
     loop_var: __ib_rollout_role
 

@@ -45,7 +45,7 @@ ETHERNET = Kind(
     "error",
     when="InfiniBand ports are missing, and a port that could be one runs Ethernet.",
     cause="The port is configured for Ethernet, or the card is an Ethernet-only model.",
-    fix="Run `mstconfig -d PCI_ADDRESS set LINK_TYPE_PPORT=1` and reboot. "
+    fix="Name the port in `ib_adapter_port_type`, or run `mstconfig -d PCI_ADDRESS set LINK_TYPE_PPORT=1` and reboot. "
     "If the host is meant to run RoCE alone, set `ib_health_expect.ports` to 0.",
     explains=FOLLOWS,
 )

@@ -17,7 +17,7 @@ ODD_FIRMWARE = Kind(
     WARNING,
     "An adapter differs from the majority of those with its board id.",
     "Most adapters with this board id run another firmware.",
-    "Bring them to one version with the maker's tool, such as mlxfwmanager or mstflint.",
+    "Bring them to one version with `ib_adapter_firmware`, or with the maker's tool.",
 )
 ODD_STACK = Kind(
     "odd-stack",
