@@ -20,9 +20,11 @@ def bridge(rail: int) -> str:
 def hardware(rails: int) -> list[str]:
     """Linux turns ACS on only where it finds an IOMMU."""
     words = ["-machine", "q35", "-device", "intel-iommu"]
-    for node, bus in enumerate((0x80, 0xC0)):
+    for node in range(2):
         words += ["-object", f"memory-backend-ram,id=memory{node},size=768M"]
         words += ["-numa", f"node,nodeid={node},memdev=memory{node}"]
+    # Linux finds the last of them first, and the adapters are numbered as they are found.
+    for node, bus in ((1, 0xC0), (0, 0x80)):
         words += ["-device", f"pxb-pcie,id=host{node},bus_nr={bus},numa_node={node},bus=pcie.0,addr={0x10 + node:#x}"]
     cards = ["ati-vga,romfile=", "virtio-rng-pci"]
     for rail in range(rails):
