@@ -49,10 +49,10 @@ class Deb(Manager):
                 stream.write("\n\n".join(staying).encode("utf-8") + b"\n")
             pretend = ["-o", f"Dir::State::status={directory}/status", "-o", "Dir::Cache::pkgcache="]
             command = [*INSTALL_FILES, *pretend, "--download-only", *names]
-            done = self.shell.run(command, ENVIRONMENT)
+            done = self._attempt(command)
             if done.rc != 0:
                 self.shell.run([*distribution.APT, "update"], ENVIRONMENT)
-                done = self.shell.run(command, ENVIRONMENT)
+                done = self._attempt(command)
         if done.rc != 0:
             raise self._unavailable(done.out)
 
@@ -84,7 +84,7 @@ class Deb(Manager):
 
     def install_files(self, paths: Sequence[str], env: Optional[Mapping[str, str]] = None) -> None:
         command = [*INSTALL_FILES, *paths]
-        if self.shell.run([*command, "--download-only"], ENVIRONMENT).rc != 0:
+        if self._attempt([*command, "--download-only"]).rc != 0:
             self.shell.run([*distribution.APT, "update"], ENVIRONMENT)
         self._change(command, env)
 

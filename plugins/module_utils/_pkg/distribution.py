@@ -41,7 +41,7 @@ def install(manager: str, names: List[str], options: Sequence[str] = ()) -> None
     if answer.rc != 0 and manager == "apt":
         # Only now: a site with no internet has sources that never answer.
         _run([*APT, "update"])
-        answer = _run(command)
+        answer = locks.patiently(manager, lambda: _run(command))
     if answer.rc != 0 and not (manager == "zypper" and answer.rc in ZYPPER_DONE):
         raise _error("install", names, answer, "Give the host a repository that has them, and run again.")
     reload_systemd()

@@ -16,7 +16,12 @@ from .._system.shell import Done
 
 TIMEOUT = 600
 DPKG = ["/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock"]
-REFUSED = re.compile(r"^dpkg: error: .*locked by another process|^error: can't create transaction lock.*temporar", re.M)
+# apt does not wait for the lock of its cache, which is all that another apt holds while it only downloads.
+REFUSED = re.compile(
+    r"^dpkg: error: .*locked by another process|^error: can't create transaction lock.*temporar"
+    r"|^E: Could not get lock .*",
+    re.M,
+)
 FLOCK = "hhqqi4x"
 
 Answer = TypeVar("Answer", Done, Result)

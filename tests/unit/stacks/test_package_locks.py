@@ -1,15 +1,19 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Another program holds the lock of the real dpkg or rpm."""
 
+import os
+import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._pkg import copies, locks
 from ansible_collections.ibstack.infiniband.plugins.module_utils._system.errors import Failure
 
-from tests.standins.packages import Package
+from tests.standins.packages import Package, write_tree
 from tests.support.stack_roots import Root
 
 HOLD = "import fcntl, sys, time; f = open(sys.argv[1], 'w'); fcntl.lockf(f, fcntl.LOCK_EX); print(); time.sleep({})"
@@ -56,3 +60,25 @@ def test_a_lock_that_stays_is_named_with_its_holder(root, monkeypatch):
         root.manager.remove(["driver"], insist=True)
     root.manager.remove(["driver"])
     assert (root.directory / "script-ran").exists()
+
+
+@pytest.mark.parametrize("step", ["fetch_needs", "install_files"])
+def test_apt_waits_for_another_apt_that_only_downloads(tmp_path, monkeypatch, step):
+    root = Root("deb", tmp_path, monkeypatch)
+    settings = {
+        "Dir": tmp_path,
+        "Dir::State::status": tmp_path / "db/status",
+        "Dir::Bin::dpkg": tmp_path / "bin/dpkg",
+        "Dir::Log": tmp_path,
+    }
+    text = "".join(f'{name} "{value}";\n' for name, value in settings.items())
+    empty = ("var/cache/apt/archives/partial/keep", "var/lib/apt/lists/partial/keep", "etc/apt/sources.list")
+    write_tree(tmp_path, {"apt.conf": text} | dict.fromkeys(empty, ""))
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+    files, root.lock = root.build(Package("driver", "1-1")), tmp_path / "var/cache/apt/archives/lock"
+    with held(root, 60) as pid:
+        clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _seconds: os.kill(pid, signal.SIGTERM))
+        monkeypatch.setattr(locks, "time", clock)
+        root.manager.fetch_needs(files, []) if step == "fetch_needs" else root.manager.install_files(files)
+    assert "Could not get lock" in (tmp_path / "log/ofed.log").read_text()
+    assert root.manager.installed() == ({"driver": ["1-1"]} if step == "install_files" else {})
