@@ -81,6 +81,9 @@ def _busy(module: loaded.Loaded) -> bool:
 def _modules(modules: Modules) -> List[Holder]:
     found = [_holder("module", name, "in use") for name in names.STORAGE if name in modules and _busy(modules[name])]
     used = {user: name for name in reversed(names.CORE) if name in modules for user in modules[name].users}
+    # The vendor's NVMe driver serves the host's own disks and is never unloaded, so neither is what it stands on.
+    if used.get("nvme") == "mlx_compat":
+        found.append(_holder("module", "nvme", "holds mlx_compat"))
     for user, name in sorted(used.items()):
         # The kernel's own drivers unload with the stack. `compat` is shared with other backports.
         if name == "compat" or names.of_a_stack(user) or user not in modules:

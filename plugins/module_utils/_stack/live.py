@@ -47,8 +47,12 @@ def reasons_to_wait(host: Host, address: Optional[str]) -> List[str]:
 
 
 def is_held() -> bool:
-    """For a rollback, the management path is no reason to wait: it is what has been lost."""
-    return any(not holder["service"] for holder in management.collect(Host(), None)["holders"])
+    """For a rollback, the management path is no reason to wait: it is what has been lost.
+
+    Nor is the vendor's NVMe driver, beside which the inbox stack loads.
+    """
+    holders = management.collect(Host(), None)["holders"]
+    return any(not each["service"] and (each["kind"], each["name"]) != ("module", "nvme") for each in holders)
 
 
 def _units(*command: str) -> List[str]:

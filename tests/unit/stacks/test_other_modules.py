@@ -2,7 +2,7 @@
 """The kernel's own modules that a vendor's stack replaces or breaks."""
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._stack import kernels, live
+from ansible_collections.ibstack.infiniband.plugins.module_utils._stack import kernels, live, risks
 from ansible_collections.ibstack.infiniband.plugins.module_utils._system.shell import Done
 
 from tests.support import stack_trees as stacks
@@ -40,3 +40,17 @@ def test_a_new_nvme_driver_under_the_hosts_disks_waits_for_a_reboot(tmp_path, mo
     reasons = live.start(Shell(), {"services": [], "enabled": [], "modules": []}, ["ib_ipoib", "nvme_rdma"])
     assert reasons == ["the old nvme, nvme_core would not unload"]
     assert [call for call in calls if "mod" in call] == ["modprobe ib_ipoib"]
+
+
+@pytest.mark.parametrize("vendors", [True, False])
+def test_a_stack_under_the_vendors_nvme_driver_is_not_stopped(tmp_path, monkeypatch, vendors):
+    """No other release could be loaded in its place."""
+    tree = stacks.vendor(Tree(tmp_path))
+    stacks.load(tree, vendor=True, names=("mlx5_ib", "nvme_rdma"), more=["nvme 4096 2 - Live 0x0"])
+    modules = tree.path("/proc/modules")
+    if vendors:
+        modules.write_text(modules.read_text().replace("mlx_compat 4096 3 ", "mlx_compat 4096 4 nvme,"))
+    held = risks.reasons({**tree.facts()["management"], "at_risk": False})
+    assert held == ["module nvme holds the modules (holds mlx_compat)"] * vendors
+    monkeypatch.setattr(live, "Host", tree.host)
+    assert not live.is_held()
