@@ -45,6 +45,11 @@ def sharing(devices: Iterable[Device], device: Device, port: Port, function: str
     return [pair for pair in having(devices, function) if pair[1].get("fabric_port") == place(device, port)]
 
 
+def is_bridge(devices: Iterable[Device], name: Optional[str]) -> bool:
+    """Whether a device, such as that of an interface, only manages NVLink switches."""
+    return any(device["name"] == name for device, _port in having(devices, NVSWITCH))
+
+
 def smi(devices: Iterable[Device], device: Device, port: Port) -> Optional[Pair]:
     """The port that sends this one's subnet management packets. Without one it can neither manage nor survey."""
     if function_of(device, port) == VIRTUAL:

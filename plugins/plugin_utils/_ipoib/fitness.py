@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import re
 
+from ...module_utils._facts.functions import is_bridge
 from ...module_utils._ipoib.types import Link, Links
 from .._core.published import Interface
 from .._core.refusals import HIDDEN
@@ -124,10 +125,13 @@ def _check_name(context: Context, item: Interface, current: dict[str, str]) -> N
 
 
 def _check_present(context: Context, item: Interface) -> None:
-    has = ports.inventory_of(context.facts)
-    if item["select"] and len(ports.selected(item["select"], context.facts)) > 1:
+    has, found = ports.inventory_of(context.facts), ports.interface_of(item, context.facts)
+    if found and is_bridge(context.facts["devices"], found["device"]):
+        reason = f"it belongs to {found['device']}, which manages NVLink switches and is not on the fabric"
+        context.refuse(f"{item['label']}.name", item["name"], reason, f"Name a fabric port's. The host has {has}")
+    elif item["select"] and len(ports.selected(item["select"], context.facts)) > 1:
         context.refuse(f"{item['label']}.port", None, "the adapter has several ports", f"Say which. The host has {has}")
-    elif context.final and not ports.interface_of(item, context.facts):
+    elif context.final and not found:
         key = next(iter(item["select"] or ["name"]))
         reason = f"the host has no such interface; it has {has or 'no IPoIB interface at all'}"
         remedy = "Name one of those, or select a port by guid, pci, or adapter and port"

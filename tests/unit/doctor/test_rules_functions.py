@@ -150,6 +150,13 @@ def test_no_function_of_an_nvswitch_bridge_counts(tree):
     assert said(tree, live=True, probe=ANSWERS, rate_gbps=200) == []
 
 
+def test_a_declared_interface_on_an_nvswitch_bridge_is_an_error(tree):
+    tree.nvswitch_bridge()[0].interface("ib0", ["10.0.0.1/16"])
+    tree.adapter().port().interface("ib4")
+    assert said(tree, interfaces=("ib0",)) == ["error ipoib-missing ib0"]
+    assert said(tree, interfaces=("ib4",)) == []
+
+
 @pytest.mark.parametrize(
     ("pkeys", "result"),
     [

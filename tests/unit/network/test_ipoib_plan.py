@@ -290,3 +290,11 @@ def test_under_ifupdown_networkd_gets_the_lease_unless_that_would_wake_other_fil
         "would also apply /etc/systemd/network/eth0.network"
         in machine.plan([{"name": "ib0", "dhcp": True}])["refusals"]
     )
+
+
+def test_an_interface_of_an_nvswitch_bridge_is_refused(tmp_path):
+    machine = Machine(tmp_path, rails=0)
+    machine.nvswitch_bridge()[0].interface("ib0")
+    machine.adapter().port().interface("ib4")
+    assert "manages NVLink switches" in machine.plan([IB0])["refusals"]
+    assert machine.plan([IB0 | {"name": "ib4"}])["refusals"] == ""

@@ -3,7 +3,7 @@
 
 from typing import Iterator, List, Optional
 
-from ..._facts.functions import DATA
+from ..._facts.functions import DATA, is_bridge
 from ..._facts.types import (
     Interface,
 )
@@ -19,7 +19,7 @@ MISSING = Kind(
     "ipoib-missing",
     "ipoib",
     "error",
-    when="An interface in `ipoib_interfaces` does not exist.",
+    when="An interface in `ipoib_interfaces` does not exist, or is an NVSwitch bridge's.",
     cause="`ib_ipoib` is not loaded, the interface has another name, or nothing has created the child or bond.",
     fix="Run site.yml, or correct the name in `ipoib_interfaces`.",
     explains=FOLLOWS,
@@ -82,11 +82,17 @@ UNKNOWN = Kind(
     cause="The interface went away during the look, or the capture leaves its state out.",
     fix="Look at it with `ip link`, and run the doctor again.",
 )
+ON_A_BRIDGE = "The interface is one of the bridge that manages NVLink switches, which is not on the fabric."
+RENAME = "Name the interface of a fabric port in `ipoib_interfaces`, or select the port by `guid`, `pci` or `adapter`."
 
 
 def check(node: Node) -> Iterator[Found]:
     for name in node.expect.interfaces:
-        if node.interface(name) is None:
+        declared = node.interface(name)
+        if declared and is_bridge(node.devices, declared["device"]):
+            evidence = f"that name belongs to {declared['device']}"
+            yield MISSING.found(name, evidence, cause=ON_A_BRIDGE, fix=RENAME)
+        elif declared is None:
             present = ", ".join(each["name"] for each in node.interfaces) or "no IPoIB interface"
             yield MISSING.found(name, f"the host has {present}")
     for interface in node.interfaces:
