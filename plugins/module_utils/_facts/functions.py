@@ -69,9 +69,9 @@ def classify(
     for device, port in pairs(devices):
         port["function"] = NVSWITCH if device["pci"] in bridges else function_of(device, port)
     _find_planes(devices)
-    _find_halves([pair for pair in having(devices, FABRIC) if pair[0]["pci"] in slotted])
-    physical = {(device["pci"], port["number"]): (device, port) for device, port in having(devices, *DATA)}
     multi_plane = {port["fabric_port"] for _device, port in having(devices, PLANE)}
+    _find_halves([pair for pair in having(devices, FABRIC) if pair[0]["pci"] in slotted], multi_plane)
+    physical = {(device["pci"], port["number"]): (device, port) for device, port in having(devices, *DATA)}
     for device, port in pairs(devices):
         # The data port of a multi-plane card forbids a manager too, so the bit decides only where no model is known.
         unknown = not (device["pci"] or device["model"]) and place(device, port) not in multi_plane
@@ -105,14 +105,15 @@ def _plane_likeness(pair: Pair) -> Tuple[bool, bool, int]:
     return port["function"] == PLANE, not port["sm_disabled"], len(device["ports"])
 
 
-def _find_halves(ports: List[Pair]) -> None:
+def _find_halves(ports: List[Pair], multi_plane: Collection[Optional[str]]) -> None:
     """A Socket Direct card shows each port in two slots, with one system image GUID and one function number."""
     alike: Dict[Tuple[str, str, int], List[Pair]] = defaultdict(list)
     for device, port in ports:
         if device["system_image_guid"] and device["pci"]:
             alike[device["system_image_guid"], device["pci"].rpartition(".")[2], port["number"]].append((device, port))
     for group in alike.values():
-        first = min(group, key=lambda pair: (pair[1]["sm_disabled"] is True, pair[0]["pci"] or ""))
+        able = [pair for pair in group if not pair[1]["sm_disabled"] or place(*pair) in multi_plane]
+        first = min(able or group, key=lambda pair: pair[0]["pci"] or "")
         for device, port in group:
             if device["pci"] != first[0]["pci"]:
                 port["function"], port["fabric_port"] = SOCKET_DIRECT, place(*first)

@@ -3,6 +3,7 @@
 
 from typing import Dict, List, Optional, Sequence
 
+from .._facts.functions import DATA, having
 from .._facts.observation import Known
 from .._subnet.managers import Manager, by_port
 from .._system.files import read
@@ -53,7 +54,7 @@ def probe(host: Host, facts: Known, options: Options) -> Optional[Probe]:
         places = [directory] if directory else installation.DIRECTORIES
         found["numbered"] = [path for place in places for path in host.glob(place + "/opensm.conf.[0-9]*")]
         # One that holds none of the host's ports manages something else.
-        holds = any(port["is_sm"] for device in facts["devices"] for port in device["ports"])
+        holds = any(port["is_sm"] for _device, port in having(facts["devices"], *DATA))
         managers = [each for each in found["processes"] if holds or (each["unit"] or "").startswith("opensm")]
         found["launches"] = launch.launches(host, managers, found["numbered"])
         _add_configuration(host, places, found["launches"], found["files"])

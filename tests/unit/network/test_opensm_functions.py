@@ -5,7 +5,7 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._opensm import 
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._subnet import ports
 
 from tests.support.subnet import Refused, Site
-from tests.support.sysfs import Tree
+from tests.support.sysfs import NO_SMI, Tree
 
 CONF = "/etc/opensm/opensm.conf"
 NVIDIA = {"vendor": True, "version": "5.19.0", "defaults": {"master_sm_priority": "14"}}
@@ -34,6 +34,23 @@ def test_an_nvswitch_bridge_gets_no_manager_though_it_has_one(tmp_path):
     tree.adapter().port()
     assert chosen(tree) == chosen(tree, "all") == ["mlx5_0/1"]
     assert chosen(tree, "ibp5s0f0") == ["no ibp5s0f0"]
+
+
+def test_the_manager_of_the_nvlink_switches_is_not_inherited(tmp_path):
+    site = Site(tmp_path, managers=["cn1"])
+    site.trees["cn1"].nvswitch_bridge(cap_mask="0x2651e84a")
+    site.start_process("cn1", "nvidia-fabricmanager.service", "--priority 3")
+    site.plan()
+    assert [each for each in site.observations["cn1"]["probes"]["opensm"]["launches"] if each["process"]] == []
+
+
+def test_of_a_multi_plane_card_in_two_slots_the_half_with_the_planes_gets_the_manager(tmp_path):
+    tree = Tree(tmp_path)
+    data, _planes = tree.multi_plane()
+    tree.adapter("mlx5_1", tree.pci("0000:01:00.0", device="0x1023")).port(**NO_SMI)
+    for adapter in tree.adapters:
+        tree.files(adapter.directory, {"sys_image_guid": "0002:c903:0000:0001"})
+    assert chosen(tree) == [f"{data.adapter.name}/1"]
 
 
 def test_socket_direct_gets_one_manager_and_keeps_any_that_it_has(tmp_path):
