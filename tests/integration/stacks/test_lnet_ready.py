@@ -28,6 +28,7 @@ mkdir -p $port/gids /sys/class/net/eth0
 echo fe80:0000:0000:0000:0002:c903:0031:78f1 >$port/gids/0
 echo 80:00:00:48:fe:80:00:00:00:00:00:00:00:02:c9:03:00:31:78:f1 >/sys/class/net/eth0/address
 echo '1: DOWN' >$port/state; lacks eth0=ipv4
+echo '5: LinkUp' >$port/phys_state; lacks eth0=ipv4
 systemctl start --no-block $waiters
 echo '2: INIT' >$port/state; lacks eth0=ipv4
 echo '4: ACTIVE' >$port/state; lacks eth0=link
@@ -56,6 +57,7 @@ def test_everything_waits_layer_by_layer_and_then_starts():
         assert node.run(SCRIPT).stdout.splitlines() == [
             "eth0 does not exist: the driver or ib_ipoib is not loaded.",
             "The port of eth0 is DOWN: check its cable.",
+            "The port of eth0 has a link but is DOWN: a virtual function needs a manager that serves it.",
             "The port of eth0 is not ACTIVE: no subnet manager has configured it.",
             "eth0 has no carrier: it is not up, or has not joined its partition's broadcast group.",
             "inactive inactive inactive",

@@ -514,6 +514,13 @@ def test_a_port_that_may_not_survey_is_not_checked(tmp_path, plan, shape, why):
     assert (finding["id"], finding["severity"], why in finding["evidence"]) == ("fabric-not-checked", "info", True)
 
 
+def test_the_operators_capture_is_not_foreign_to_guests(tmp_path, plan):
+    (tree := Tree(tmp_path)).virtual_function("mlx5_0")
+    cluster = fleet(plan, subnets=[], intended_managers=[], captures=[Subnet("ours", parse(plan.text()))])
+    cluster.members = {"cn001": Member("cn001", facts=tree.facts())}
+    assert found(cluster) == [("fabric-not-checked", "cn001")]
+
+
 def test_only_fabric_ports_survey_and_are_looked_for(tmp_path, plan):
     tree, cluster = Tree(tmp_path), fleet(plan)
     first, _second = tree.socket_direct()

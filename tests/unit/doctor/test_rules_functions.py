@@ -96,6 +96,12 @@ def test_why_a_virtual_function_is_down(tree, guid, physical, result, advice):
     assert (finding["id"], finding["severity"], advice in finding["fix"]) == (result, "error", True)
 
 
+def test_a_guest_with_no_manager_is_not_told_to_run_one(tree):
+    tree.virtual_function("mlx5_0", state="2: INIT")
+    (finding,) = findings(tree)
+    assert (finding["id"], "virt_enabled 2" in finding["fix"]) == ("no-subnet-manager", True)
+
+
 def test_a_link_that_has_trained_never_blames_the_cable(tree):
     tree.adapter().port(**HELD_DOWN)
     (finding,) = findings(tree)

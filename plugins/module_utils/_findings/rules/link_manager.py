@@ -42,6 +42,10 @@ NOT_ASKED = Kind(
 )
 GUEST = "it is a virtual function, and a guest may not ask the fabric"
 ASK_THE_HOST = "Run the doctor on the host that has the card, or ask the fabric's operator."
+FOR_A_FUNCTION = (
+    "A virtual function can run no manager. The fabric needs one that serves virtual ports: NVIDIA's opensm with "
+    "`virt_enabled 2`, UFM, or a switch's with virtualization on."
+)
 GONE = "The subnet manager has stopped. Ports stay ACTIVE, but new connections and rebooted hosts fail."
 ARMED = "A subnet manager began to configure the port and did not finish."
 
@@ -61,7 +65,8 @@ def check(node: Node) -> Iterator[Found]:
         elif port.linked and not port.active:
             evidence = f"state {port.facts['state']}, physical state {port.facts['physical_state'] or 'unknown'}"
             cause = ARMED if port.facts["state"] == "ARMED" else None
-            yield NO_MANAGER.found(port.name, evidence, cause=cause, severity=severity, ports=[port.name])
+            fix = FOR_A_FUNCTION if port.function == VIRTUAL else None
+            yield NO_MANAGER.found(port.name, evidence, cause=cause, fix=fix, severity=severity, ports=[port.name])
         elif port.active and answer.get("answers") is False and answer.get("runs"):
             evidence = f"a master runs at LID {port.facts['sm_lid']}, but its subnet administrator is silent"
             yield DEAF.found(port.name, evidence, severity=severity, ports=[port.name])

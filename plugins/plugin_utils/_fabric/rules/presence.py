@@ -104,7 +104,8 @@ def check(fleet: Fleet) -> Iterator[Found]:
 
 def _foreign(fleet: Fleet) -> Iterator[Found]:
     """By port GUID where the hosts were seen, and else by name."""
-    for capture in fleet.captures if fleet.ports else ():
+    # A discovery does not list virtual functions.
+    for capture in fleet.captures if any(port.function != VIRTUAL for port in fleet.ports.values()) else ():
         if not fleet.ports.keys() & capture.ports.keys():
             yield FOREIGN.found(capture.name, f"it has none of the hosts' {count(len(fleet.ports), 'port')}")
     for saved in (each for each in fleet.subnets if not each.surveyor and fleet.members and not fleet.observed):
