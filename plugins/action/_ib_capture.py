@@ -39,7 +39,7 @@ class ActionModule(CycleAction):
             raise Failed(result)
         capture: Capture = json.loads(result["capture"])
         if anonymize:
-            capture = anonymized(capture, self.host, Pseudonyms(self.store.load(SECRET)))
+            capture = anonymized(capture, Pseudonyms(self.store.load(SECRET)))
         path = directory / f"{self.host.replace('/', '_')}.tar.gz"
         try:
             if not self._task.check_mode:

@@ -18,11 +18,11 @@ _FACTORY = re.compile(r"(MT\d+ +)?ConnectX[\w -]* Mellanox Technologies")
 _OWN_PREFIXES = ("0000", "fe80", "fec0")
 
 
-def anonymized(capture: Capture, inventory_name: str, names: Pseudonyms) -> Capture:
+def anonymized(capture: Capture, names: Pseudonyms) -> Capture:
     text = _IN_A_NAME.sub(lambda found: names.hardware(found[0]), json.dumps(capture))
     found: Capture = json.loads(_UUID.sub(lambda uuid: names.digits(uuid[0], 32), text))
     found["files"] = {path: _attribute(path, content, names) for path, content in found["files"].items()}
-    _replace_in_notes(found["notes"], [inventory_name, capture["hostname"]], names)
+    _replace_in_notes(found["notes"], names)
     found["hostname"] = names.host(capture["hostname"])
     return found
 
@@ -49,13 +49,13 @@ def _identifier(value: str, names: Pseudonyms) -> str:
     return "".join(sign if sign == ":" else next(replaced) for sign in value)
 
 
-def _replace_in_notes(notes: Notes, hosts: list[str], names: Pseudonyms) -> None:
+def _replace_in_notes(notes: Notes, names: Pseudonyms) -> None:
     facts = notes["facts"]
-    for settings in notes["interfaces"].values():
+    for interface, settings in notes["interfaces"].items():
         settings["addresses"] = settings["addresses"] and [names.address(each) for each in settings["addresses"]]
         for profile in settings["saved"]:
             profile["addresses"] = [names.address(each) for each in profile["addresses"]]
-            profile["file"] = _file(profile["file"], hosts, names)
+            profile["file"] = _file(profile["file"], interface, names)
     facts["rule_sources"] = facts["rule_sources"] and [names.network(each) for each in facts["rule_sources"]]
     management = facts["management"]
     management["address"] = management["address"] and names.address(management["address"])
@@ -66,11 +66,11 @@ def _replace_in_notes(notes: Notes, hosts: list[str], names: Pseudonyms) -> None
             kernel["signer"] = names.word("signer", kernel["signer"])
 
 
-def _file(path: str, hosts: list[str], names: Pseudonyms) -> str:
+def _file(path: str, interface: str, names: Pseudonyms) -> str:
+    """A site may call a file anything. The name stays only if it tells no more than the interface's."""
     directory, name = os.path.split(path)
-    spellings = sorted({each for host in hosts for each in (host, host.partition(".")[0]) if each}, key=len)
-    pattern = r"(?<![a-z0-9])(?:\d+(?:\.\d+){3}|" + "|".join(map(re.escape, reversed(spellings))) + r")(?![a-z0-9])"
-    return os.path.join(directory, re.sub(pattern, lambda found: names.address(found[0]), name, flags=re.I))
+    usual = rf"(\d\d-)?((ifcfg|netplan|ibstack)-)*({re.escape(interface)}|interfaces)(\.(network|nmconnection|cfg))?"
+    return path if re.fullmatch(usual, name) else os.path.join(directory, names.word("file", name))
 
 
 def _holder(holder: Holder, names: Pseudonyms) -> Holder:

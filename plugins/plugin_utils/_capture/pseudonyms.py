@@ -6,6 +6,8 @@ from __future__ import annotations
 import hmac
 import ipaddress
 
+_LINK_LOCAL = 169 << 8 | 254
+
 
 class Pseudonyms:
     """Without the key, nobody can tell or test what a replacement stands for."""
@@ -37,7 +39,10 @@ class Pseudonyms:
             return text
         bits = f"{int(given.ip):0{given.max_prefixlen}b}"
         # The first bits say what kind of address it is, as 169.254 and fe80:: do.
-        kept = (16 if bare.startswith("169.") else 8) if given.version == 4 else 64 if given.is_link_local else 16
+        kept = 8 if given.version == 4 else 64 if given.is_link_local else 16
+        if given.version == 4:
+            # No other address may turn into one of 169.254, so it keeps the bit in which it first differs.
+            kept = max(kept, min(16, 17 - (int(bits[:16], 2) ^ _LINK_LOCAL).bit_length()))
         flips = (int(self.digits(f"{given.version} {bits[:at]}", 1), 16) & 1 for at in range(kept, len(bits)))
         number = int(given.ip) ^ int("".join(map(str, flips)), 2)
         return f"{type(given.ip)(number)}{slash}{length}"

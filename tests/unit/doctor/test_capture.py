@@ -63,7 +63,7 @@ def archive_of(root, anonymize, managers=None):
     notes = captured.notes(collect(recorder, None), managers or {})
     capture = json.loads(json.dumps({**recorder.copy(), "notes": notes, "hostname": "cn001.example.org"}))
     path = root.with_name("capture.tar.gz")
-    path.write_bytes(pack(anonymized(capture, "cn001", NAMES) if anonymize else capture))
+    path.write_bytes(pack(anonymized(capture, NAMES) if anonymize else capture))
     return path
 
 
@@ -149,3 +149,24 @@ def test_an_archive_writes_nothing_outside_its_directory(tmp_path, name):
     else:
         assert facts_of(tmp_path / "odd.tar")["devices"] == []
     assert list(outside.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "stays"),
+    [("cn001ib0", False), ("ib0-10_77_3_9", False), ("genomes", False), ("ib0", True), ("ibstack-ib0", True)],
+)
+def test_a_network_file_keeps_only_a_name_that_tells_nothing(tmp_path, name, stays):
+    tree = Tree(tmp_path / "host")
+    tree.adapter().port().interface("ib0")
+    tree.write(f"/etc/NetworkManager/system-connections/{name}.nmconnection", KEYFILE)
+    (profile,) = facts_of(archive_of(tree.root, anonymize=True))["interfaces"][0]["saved"]
+    assert (name in profile["file"]) == stays
+
+
+def test_only_a_link_local_address_keeps_its_second_byte():
+    def second(address):
+        return {Pseudonyms(str(key)).address(address).split(".")[1] for key in range(200)}
+
+    assert second("169.254.3.9") == {"254"}
+    assert len(second("169.229.3.9")) > 1
+    assert "254" not in second("169.229.3.9") | second("169.252.3.9")
