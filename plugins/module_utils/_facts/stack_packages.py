@@ -18,8 +18,8 @@ OFED_KERNEL = re.compile(r"(compat-rdma|kernel-ib)$")
 MPSS_PART = re.compile(r"(mpss-(daemon|modules)|ofed-driver|ofed-ibpd|libibscif)\b")
 # Every stack ships these under the same names, and they must all come from one.
 LIBRARY = re.compile(
-    r"(rdma|rdma-core(-devel)?|ibverbs-providers|(ibverbs|rdmacm)-utils|python3-pyverbs|ibacm"
-    r"|lib(ibverbs|rdmacm|ibumad)(\d(t64)?|-utils|-dev|-devel|-devel-static)?)$"
+    r"(rdma|rdma-core(-devel)?|ibverbs-providers|(ibverbs|rdmacm)-utils|python3-pyverbs|ibacm|infiniband-diags"
+    r"|lib(ibverbs|rdmacm|ibumad|ibmad|ibnetdisc)(\d(t64)?|-utils|-dev|-devel|-devel-static)?)$"
 )
 # DOCA 3.2 and later number rdma-core after their own release, 2510.0.11, where upstream has two digits.
 MELLANOX_BUILD = re.compile(r"mlnx|OFED\.\d|^(\d+:)?2\d{3}\.", re.I)

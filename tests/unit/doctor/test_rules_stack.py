@@ -60,6 +60,8 @@ def test_doca_is_not_a_second_stack_beside_its_own_driver(tree):
         (stacks.vendor, stacks.VENDOR_PACKAGES | {"rdma-core-devel": "48.0-1.el9"}, "rdma-core-devel 48.0-1.el9"),
         (stacks.vendor, stacks.VENDOR_PACKAGES | {"libibverbs-dev": "44.0-2"}, "libibverbs-dev 44.0-2"),
         (stacks.vendor, stacks.VENDOR_PACKAGES | {"librdmacm1t64": "50.0-2"}, "librdmacm1t64 50.0-2"),
+        (stacks.vendor, stacks.VENDOR_PACKAGES | {"infiniband-diags": "48.0-1.el9"}, "infiniband-diags 48.0-1.el9"),
+        (stacks.vendor, stacks.VENDOR_PACKAGES | {"libibmad5": "44.0-2"}, "libibmad5 44.0-2"),
     ],
 )
 def test_packages_of_mixed_origin(tree, stack, packages, stranger):
