@@ -100,9 +100,11 @@ def headers_package(family: Optional[str], kernel: str) -> str:
 
 
 def _redhat_package(part: str, kernel: str) -> str:
-    """The flavour moves into the name. It follows a plus, but older real-time kernels have it in their release."""
+    """The flavour moves into the name. It follows a plus, or is in the release of UEK and older real-time kernels."""
     version, _plus, flavour = kernel.partition("+")
-    flavours = ["rt"] * bool(re.search(r"\.rt\d+\.", version)) + re.findall(r"[^_-]+", flavour)
+    flavours = (
+        re.findall(r"\.(rt)\d+\.", version) + re.findall(r"\.el\d+(uek)\.", version) + re.findall(r"[^_-]+", flavour)
+    )
     return "-".join(["kernel", *dict.fromkeys(flavours), part, version])
 
 
