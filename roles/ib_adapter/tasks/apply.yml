@@ -36,9 +36,10 @@
   ibstack.infiniband._ib_apply:
     role: ib_adapter
 
+# A card that did not take a change is not rebooted for it.
 - name: Load the changes
   ansible.builtin.include_tasks: activate.yml
-  when: __ib_adapter_plan.activation is not none
+  when: __ib_adapter_plan.activation is not none and (ansible_check_mode or __ib_adapter_plan.said.store | length == 0)
 
 - name: Make the virtual functions
   ibstack.infiniband._ib_adapter:

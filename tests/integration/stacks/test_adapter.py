@@ -28,7 +28,7 @@ def cluster(tmp_path):
         tree.netdev("eth0", second.parent, ifindex=node.read("/sys/class/net/eth0/ifindex").strip())
         tree.write("/python", PYTHON.format(root="/host", python="/usr/bin/python3"), 0o755)
         node.put(tree.root, "/host")
-        node.run("mkdir -p /dev/infiniband")
+        node.run("mkdir -p /dev/infiniband /host/boot")
         played = [
             cards.card("0000:3b:00.0", cut_off=True, shows=[f"/host{first.directory}/fw_ver", "{}"]),
             cards.card("0000:3c:00.0", psid="MT_0000000359", parameters={"LINK_TYPE_P1": 2}),
