@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,22 +23,25 @@ ROOT = Path(__file__).resolve().parents[1]
 CAPTURE = ROOT.parent / "shared/data/fabric/ibnetdiscover-hdr-400sw.txt.gz"
 EMPTY = "- hosts: localhost\n  gather_facts: false\n  tasks: []\n"
 TARGET_AGAINST_EMPTY, TARGET_TENFOLD = 3, 12
+ADAPTERS = 1_000, 10_000
 # The same work without Ansible, whose start-up would hide how the work itself grows. It prints what it used.
 ALONE = """
 import re, sys, time
 from pathlib import Path
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core import bulk
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, files, fleet
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._report import document, output, terminal
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._report import document, output, page, terminal
 def used():
     peak = re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]
     return time.monotonic(), time.process_time(), int(peak) / 1024
 before = used()
 with bulk.without_collector():
     cluster = fleet.Fleet(subnets=[fleet.Subnet("fabric", files.read(Path(sys.argv[1]))["fabric"])])
+    cluster.pattern_wanted, cluster.plan_files = True, sys.argv[3:]
     report = document.build(cluster, engine.diagnose(cluster), "now")
     terminal.summary(report)
     output.write_reports(report, Path(sys.argv[2]))
+    output.write_cabling(cluster, Path(sys.argv[2]))
     after = used()
 print(*(end - start for end, start in zip(after, before)))
 """
@@ -53,7 +57,6 @@ def source(path: Path) -> tuple[str, str]:
     if path.exists():
         data = path.read_bytes()
         return path.name, (gzip.decompress(data) if path.suffix == ".gz" else data).decode(errors="replace")
-    sys.path.insert(0, str(ROOT / "collections"))
     from tests.support.fabrics import three_tiers
 
     return "a generated three-tier fabric", three_tiers().text()
@@ -72,7 +75,24 @@ def tenfold(text: str) -> str:
     return "\n".join(copy(number) for number in range(10))
 
 
+def miscabled(adapters: int, directory: Path) -> None:
+    """Units of 25 hosts with 8 rails, and their plan. Each has a swap, a missing port and a missing uplink."""
+    from tests.support import cabling
+
+    units = adapters // 200
+    fabric = cabling.railed(units, hosts=25, rails=8, spines=25, trunk=1, own_spines=True)
+    (directory / f"{adapters}.csv").write_text(cabling.as_csv(fabric))
+    for unit in range(units):
+        cabling.swap(fabric, *((f"cn{unit * 25 + 1:03} mlx5_{rail}", 1) for rail in (0, 1)))
+        fabric.unplug(f"cn{unit * 25 + 2:03} mlx5_2")
+        fabric.unplug(f"leaf{unit + 1}-{unit % 8}", 50)
+    (directory / f"{adapters}.txt").write_text(fabric.text())
+
+
 def prepare(path: Path, directory: Path) -> tuple[str, int]:
+    sys.path.insert(0, str(ROOT / "collections"))
+    for adapters in ADAPTERS:
+        miscabled(adapters, directory)
     name, text = source(path)
     (directory / "empty.yml").write_text(EMPTY)
     (directory / "1.txt").write_text(text)
@@ -98,12 +118,13 @@ def measure(argv: list[str], directory: Path, expected: str) -> tuple[Cost, str]
 
 
 def run_all(directory: Path, adapters: int, repeats: int) -> dict[str, Cost]:
-    def report(name: str, expected: str) -> Cost:
-        argv = ["ansible-playbook", str(ROOT / "playbooks/report.yml"), "-e", f"ib_fabric_file={name}"]
+    def report(name: str, expected: str, plan: str = "") -> Cost:
+        variables = f"ib_fabric_file={name} ib_fabric_plan={plan}"
+        argv = ["ansible-playbook", str(ROOT / "playbooks/report.yml"), "-e", variables]
         return measure(argv, directory, expected)[0]
 
-    def alone(name: str) -> Cost:
-        output = measure([sys.executable, "-c", ALONE, name, "alone"], directory, r"^[\d. ]+$")[1]
+    def alone(name: str, *plan: str) -> Cost:
+        output = measure([sys.executable, "-c", ALONE, name, "alone", *plan], directory, r"^[\d. ]+$")[1]
         return Cost(*map(float, output.split()))
 
     runs = {
@@ -114,6 +135,14 @@ def run_all(directory: Path, adapters: int, repeats: int) -> dict[str, Cost]:
         "without Ansible, tenfold": lambda: alone("10.txt"),
         "refusal of a 1 GiB file": lambda: report("huge.txt", "larger than the limit"),
     }
+    for size in ADAPTERS:
+        fabric, plan, faults = f"{size}.txt", f"{size}.csv", size // 200 * 3
+        runs |= {
+            f"pattern, {size:,} adapters": partial(report, fabric, f"InfiniBand: {faults} warnings"),
+            f"plan, {size:,} adapters": partial(report, fabric, f"InfiniBand: {faults} errors", plan),
+            f"pattern without Ansible, {size:,} adapters": partial(alone, fabric),
+            f"plan without Ansible, {size:,} adapters": partial(alone, fabric, plan),
+        }
     costs = [[run() for run in runs.values()] for _turn in range(repeats)]
     return {name: Cost(*map(min, *taken, taken[0])) for name, *taken in zip(runs, *costs, strict=True)}
 
@@ -141,6 +170,10 @@ def main() -> None:
         ("report.yml", "empty playbook", TARGET_AGAINST_EMPTY),
         ("report.yml, tenfold", "report.yml", TARGET_TENFOLD),
         ("without Ansible, tenfold", "without Ansible", TARGET_TENFOLD),
+        *(
+            (f"{run}, {ADAPTERS[1]:,} adapters", f"{run}, {ADAPTERS[0]:,} adapters", TARGET_TENFOLD)
+            for run in ("pattern", "plan", "pattern without Ansible", "plan without Ansible")
+        ),
     ):
         ratios = [a / b for a, b in zip(best[one], best[other], strict=True)]
         met = max(ratios) <= target

@@ -43,6 +43,7 @@ class ActionModule(CycleAction):
             reason, remedy = f"{min(strangers)} is not in this run", "Name hosts of the play, within any --limit"
             raise FabricError(refusals.sentence("ib_fabric_surveyors", chosen["surveyors"], reason, remedy))
         gather.snapshot(chosen)
+        gather.check_plan(chosen)
         self.store.save(OPTIONS, RUN, chosen)
         return chosen
 

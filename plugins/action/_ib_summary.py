@@ -18,9 +18,10 @@ from ..plugin_utils._core.action import CycleAction
 from ..plugin_utils._core.bulk import without_collector
 from ..plugin_utils._core.store import RUN, Key, Store
 from ..plugin_utils._core.variables import plain
-from ..plugin_utils._fabric import engine, gather, options, slurm
+from ..plugin_utils._fabric import gather, options
 from ..plugin_utils._fabric.fleet import OK, Fleet
 from ..plugin_utils._fabric.options import OPTIONS, Options
+from ..plugin_utils._fabric.rules.run import own_findings
 from ..plugin_utils._report import changes, document, output, terminal
 
 SUMMARY: Key[list[tuple[str, str]]] = Key("summary")
@@ -52,16 +53,14 @@ class ActionModule(CycleAction):
     def _judge(self, store: Store, variables: Mapping[str, Any]) -> Reply:
         if values.boolean(self._task.args.get("saved", False)):
             given = options.read(variables, self._templar.template, saved=True)
-            return self._conclude(gather.from_files(given["file"], variables), given, [], False)
+            saved = gather.from_files(given["file"], variables)
+            saved.plan_files, saved.pattern_wanted = given["plan"], given["pattern"]
+            return self._conclude(saved, given, [], False)
         chosen, batch = store.find(OPTIONS), plain(variables["ansible_play_batch"])
         # With `serial` this runs once a batch. A batch that failed as a whole ends the play.
         if batch and not self._is_last(store, batch, plain(variables["ansible_play_hosts"])):
             # A broken batch must count against max_fail_percentage. Only the doctor goes on to see every host.
-            return (
-                {}
-                if chosen
-                else {"failing": _failing(engine.diagnose(gather.from_store(store, variables), False), batch)}
-            )
+            return {} if chosen else {"failing": _failing(own_findings(gather.from_store(store, variables)), batch)}
         fleet = gather.from_store(store, variables)
         fleet.captures = gather.saved_subnets(chosen["file"]) if chosen else []
         return self._conclude(fleet, chosen, batch, len(variables["ansible_play_hosts"]) < len(fleet.members))
@@ -81,7 +80,7 @@ class ActionModule(CycleAction):
         if not self._task.check_mode:
             for member in fleet.members.values():
                 member.pending = []
-        findings = engine.diagnose(fleet, across=chosen is not None)
+        findings = _diagnose(fleet) if chosen else own_findings(fleet)
         report = document.build(fleet, findings, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
         self._lines = terminal.summary(report)
         if "__ib_site" in self.variables:
@@ -118,16 +117,27 @@ class ActionModule(CycleAction):
                 raise Failure(f"ib_changes_file was not written. {explain(error)}") from None
 
     def _write(self, report: document.Report, chosen: Options, fleet: Fleet) -> list[str]:
+        from ..plugin_utils._fabric import slurm
+
         written = []
         if chosen["report_dir"]:
-            written = output.write_reports(report, Path(chosen["report_dir"]))
+            directory = Path(chosen["report_dir"])
+            written = output.write_reports(report, directory) + output.write_cabling(fleet, directory)
             self._lines.append(("", f"Written to {chosen['report_dir']}: {', '.join(Path(f).name for f in written)}"))
             if any(name.endswith("topology.conf") for name in written) and report["fabric"]:
-                self._lines += terminal.left_out(slurm.left_out(report["fabric"]), slurm.NAME_THEM)
+                for flaw in slurm.warnings(report["fabric"], report["findings"]):
+                    self._lines += terminal.left_out(*flaw)
         if chosen["save_snapshot"] and chosen["snapshot"]:
             written.append(output.write_snapshot(report, Path(chosen["snapshot"]), fleet.read_in_full))
             self._lines.append(("", f"Snapshot saved: {written[-1]}"))
         return written
+
+
+def _diagnose(fleet: Fleet) -> list[Finding]:
+    """Ansible compiles each imported file anew on every run, so site.yml does not import the fleet rules."""
+    from ..plugin_utils._fabric import engine
+
+    return engine.diagnose(fleet)
 
 
 def _failing(findings: Iterable[Finding], batch: list[str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ description:
   - Lists each host once, on the switch of its first rail, and the switches above those leaves.
   - A host's name is the first word of its adapter's description.
   - Adapters with a factory description are left out. A warning and a comment in the file name their switch ports.
+  - They also name a host whose first rail is missing or on another leaf than that of its like.
 author: The ibstack maintainers (@ibstack)
 options:
   _input:
@@ -46,7 +47,9 @@ from ansible.utils.display import Display
 
 from ..plugin_utils._fabric import slurm
 from ..plugin_utils._fabric.files import checked
+from ..plugin_utils._fabric.fleet import Fleet, Subnet
 from ..plugin_utils._fabric.model import FabricError
+from ..plugin_utils._fabric.rules import pattern
 
 
 def slurm_topology(fabric: Any, format: str = "conf") -> str:
@@ -55,12 +58,14 @@ def slurm_topology(fabric: Any, format: str = "conf") -> str:
         raise AnsibleFilterError(f"slurm_topology: format is {format!r}. Write conf or yaml.")
     try:
         fabric = checked(fabric)
-        tree, omitted = slurm.tree(fabric), slurm.left_out(fabric)
+        tree = slurm.tree(fabric)
     except FabricError as error:
         raise AnsibleFilterError(f"slurm_topology: {error}") from None
-    if omitted:
-        Display().warning(f"slurm_topology: {omitted}. {slurm.NAME_THEM}")
-    return writers[format](tree, omitted)
+    fleet = Fleet(subnets=[Subnet("", fabric)], pattern_wanted=True)
+    flaws = slurm.warnings(fabric, [found.said for found in pattern.check(fleet)])
+    for what, fix in flaws:
+        Display().warning(f"slurm_topology: {what}. {fix}")
+    return writers[format](tree, flaws)
 
 
 class FilterModule:

@@ -24,6 +24,8 @@ class Finding(TypedDict):
     # The cable that the picture marks, and one that is gone as the snapshot has it.
     link: NotRequired[str]
     was: NotRequired[Any]
+    # The cables that are to go and to come, and the steps of the work list: a Repair of _fabric/model.py.
+    repair: NotRequired[Any]
 
 
 class Kind(NamedTuple):

@@ -6,11 +6,11 @@ from __future__ import annotations
 from ...module_utils._findings.engine import judge
 from ...module_utils._findings.finding import Finding
 from .fleet import Fleet
-from .rules import cables, changes, duplicates, managers, odd, presence, run, traffic, upstream
+from .rules import cables, changes, duplicates, managers, odd, pattern, plan, presence, run, traffic, upstream
 
-RULES = (run, managers, presence, duplicates, cables, changes, odd, traffic, upstream)
+RULES = (run, managers, presence, duplicates, cables, changes, plan, pattern, odd, traffic, upstream)
 
 
 def diagnose(fleet: Fleet, across: bool = True) -> list[Finding]:
     """Without `across`, only what each host reported of itself."""
-    return judge(RULES if across else (run,), fleet)
+    return judge(RULES, fleet) if across else run.own_findings(fleet)

@@ -34,10 +34,10 @@ class Saved(TypedDict):
 def read(path: Path) -> Saved:
     """The file may be gzipped."""
     try:
-        text = _text(path)
-        if not text.lstrip().startswith("{"):
-            return {"kind": None, "time": None, "fabric": parse.parse(text)}
-        return _stored(path, json.loads(text))
+        content = text(path)
+        if not content.lstrip().startswith("{"):
+            return {"kind": None, "time": None, "fabric": parse.parse(content)}
+        return _stored(path, json.loads(content))
     except OSError as error:
         raise FabricError(f"{path} cannot be read: {error.strerror or error}. Give a file on the controller.") from None
     except (EOFError, zlib.error, json.JSONDecodeError) as error:
@@ -48,7 +48,7 @@ def read(path: Path) -> Saved:
         raise FabricError(f"{path}: {error}") from None
 
 
-def _text(path: Path) -> str:
+def text(path: Path) -> str:
     with open(path, "rb") as plain:
         packed = plain.peek(2)[:2] == b"\x1f\x8b"
         stream = gzip.GzipFile(fileobj=plain) if packed else plain

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ...module_utils._facts.types import Port as PortFacts
     from ...module_utils._subnet.managers import Manager
     from ...module_utils._system.release import System
+    from .cabling.plan import Plan
+    from .cabling.wiring import Wiring
     from .files import Saved
     from .traffic import Test
 
@@ -144,6 +146,24 @@ class Fleet:
     traffic: list[Test] | None = None
     # The intended managers that are not in this run, with what the inventory says of each.
     absent_managers: dict[str, Member] = field(default_factory=dict)
+    # The files of ib_fabric_plan, and ib_fabric_pattern.
+    plan_files: list[str] = field(default_factory=list)
+    pattern_wanted: bool = False
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        """Imported late, like `plan`: Ansible compiles each imported file anew on every run of site.yml."""
+        from .cabling.wiring import Wiring
+
+        return Wiring(self)
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        if not self.plan_files:
+            return None
+        from .cabling import plan, plan_file
+
+        return plan.Plan(plan_file.read(self.plan_files), self.wiring)
 
     @cached_property
     def machines(self) -> dict[str, list[Member]]:

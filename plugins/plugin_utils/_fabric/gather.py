@@ -34,6 +34,8 @@ def from_store(store: Store, variables: Mapping[str, Any]) -> Fleet:
     fleet = Fleet(members, _members(variables, "ib_subnet_managers", "ib_ufm"), traffic=store.find(TRAFFIC))
     options = store.find(OPTIONS)
     fleet.survey_wanted = bool(options and options["survey"])
+    if options:
+        fleet.plan_files, fleet.pattern_wanted = options["plan"], options["pattern"]
     for name in fleet.intended_managers if fleet.survey_wanted else ():
         if name not in members:
             fleet.absent_managers[name] = Member(name, LISTED)
@@ -98,6 +100,14 @@ def from_files(paths: list[str], variables: Mapping[str, Any]) -> Fleet:
 
 def saved_subnets(paths: list[str]) -> list[Subnet]:
     return [Subnet(Path(path).name, files.read(Path(path))["fabric"]) for path in paths]
+
+
+def check_plan(options: Options) -> None:
+    """A plan that cannot be read stops the run before the survey."""
+    if options["plan"]:
+        from .cabling import plan_file
+
+        plan_file.read(options["plan"])
 
 
 def snapshot(options: Options) -> files.Saved | None:

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Final, Literal, TypedDict
 
 from ...module_utils._system.errors import Failure
@@ -52,6 +52,22 @@ class Link(TypedDict):
     speed: str | None
     rate_gbps: float | None
     gone: NotRequired[bool]  # Only in the picture.
+
+
+class Step(TypedDict):
+    """One line of the work list."""
+
+    device: str
+    port: str
+    action: str
+
+
+class Repair(TypedDict):
+    """In `wanted`, port 0 is any port, and a device that is not on the fabric has `absent:` and its name for a GUID."""
+
+    wrong: list[Link]
+    wanted: list[Link]
+    steps: list[Step]
 
 
 class Fabric(TypedDict, total=False):
@@ -105,6 +121,12 @@ def switch_label(description: str) -> str | None:
         return "-".join(filter(None, [name, slot, f"U{unit}" if unit not in (None, "1") else None]))
     label = re.sub(r"\s*GUID=0x\w+", "", description)
     return None if "Mellanox Technologies" in description or not label else label
+
+
+def chassis(description: str) -> str | None:
+    """The director that a switch chip is a part of."""
+    managed, guid = _MANAGED_SWITCH.fullmatch(description), re.search(r"GUID=0x\w+", description)
+    return managed[1] if managed and managed[2] else guid[0] if guid else None
 
 
 def nodes(fabric: Fabric) -> Iterator[Node]:
@@ -164,6 +186,27 @@ def switch_peers(fabric: Fabric) -> dict[str, set[str]]:
             peers[a].add(b)
             peers[b].add(a)
     return peers
+
+
+def tiers(peers: Mapping[str, set[str]], adapters: Mapping[str, int]) -> list[list[str]]:
+    """The leaves first. A switch with far fewer adapters than most of its neighbours is no leaf."""
+    from statistics import median
+
+    load = {guid: adapters.get(guid, 0) for guid in peers}
+    level = [
+        guid
+        for guid, near in peers.items()
+        if load[guid] and (len(near) < 2 or load[guid] * 2 >= median(load[peer] for peer in near))
+    ]
+    # A switch with no adapter that is cabled just like a leaf is an empty leaf.
+    uplinks = {frozenset(peers[guid]) for guid in level}
+    level += [guid for guid, near in peers.items() if not load[guid] and frozenset(near) in uplinks]
+    found, placed = [], set(level)
+    while level:
+        found.append(level)
+        level = list({peer for guid in level for peer in peers[guid]} - placed)
+        placed.update(level)
+    return found
 
 
 def merge(fabrics: Iterable[Fabric]) -> Fabric:

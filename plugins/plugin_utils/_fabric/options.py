@@ -16,6 +16,8 @@ from .traffic import TESTS
 class Options(TypedDict):
     report_dir: str | None
     file: list[str]
+    plan: list[str]
+    pattern: bool
     snapshot: str | None
     save_snapshot: bool
     survey: bool
@@ -47,6 +49,8 @@ def _places(value: Any) -> list[str]:
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "report_dir": values.optional(values.place),
     "file": _places,
+    "plan": _places,
+    "pattern": values.boolean,
     "snapshot": values.optional(values.place),
     "save_snapshot": values.boolean,
     "survey": values.boolean,
@@ -75,10 +79,11 @@ def read(variables: Mapping[str, Any], expand: Callable[[Any], Any], saved: bool
     if options.get("save_snapshot") and options.get("snapshot", True) is None:
         reason = "ib_fabric_save_snapshot is true"
         wrong.append(refusals.sentence("ib_fabric_snapshot", None, reason, "Name the file to save the cabling in"))
-    if options.get("snapshot") and options.get("survey") is False and not saved:
-        reason = "ib_fabric_survey is false, so no cable is read"
-        remedy = "Turn the survey on, or set ib_fabric_snapshot to ''"
-        wrong.append(refusals.sentence("ib_fabric_snapshot", options["snapshot"], reason, remedy))
+    for key in ("snapshot", "plan"):
+        if options.get(key) and options.get("survey") is False and not saved:
+            reason = "ib_fabric_survey is false, so no cable is read"
+            remedy = f"Turn the survey on, or set ib_fabric_{key} to ''"
+            wrong.append(refusals.sentence(f"ib_fabric_{key}", options[key], reason, remedy))
     if options.get("traffic") and options.get("traffic_tests") == []:
         reason, remedy = "ib_fabric_traffic is true", f"List some of {', '.join(TESTS)}"
         wrong.append(refusals.sentence("ib_fabric_traffic_tests", [], reason, remedy))

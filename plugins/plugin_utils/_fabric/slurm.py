@@ -7,9 +7,10 @@ import json
 import re
 import textwrap
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...module_utils._findings.finding import count
+from ...module_utils._findings.finding import Finding, count
 from .._hostlist import fold, natural
 from . import model
 from .model import Fabric, FabricError
@@ -26,6 +27,11 @@ class Entry(NamedTuple):
     children: list[str]
 
 
+class Flaw(NamedTuple):
+    what: str
+    fix: str
+
+
 def switch_names(fabric: Fabric) -> dict[str, str]:
     """A unique name for each switch. One whose description is shared or says nothing carries its GUID."""
     wanted = {}
@@ -40,7 +46,7 @@ def switch_names(fabric: Fabric) -> dict[str, str]:
     }
 
 
-def _leaves(fabric: Fabric, names: dict[str, str]) -> dict[str, list[str]]:
+def leaves(fabric: Fabric, names: dict[str, str]) -> dict[str, list[str]]:
     """Each host once, on the switch of its first rail."""
     hosts = {node["guid"]: node.get("host") for node in fabric["adapters"]}
     rails = defaultdict(list)
@@ -49,10 +55,10 @@ def _leaves(fabric: Fabric, names: dict[str, str]) -> dict[str, list[str]]:
         host = hosts.get(far["guid"])
         if host and switch["guid"] in names and _HOST_NAME.fullmatch(host):
             rails[host].append((natural(far["description"]), far["port"], far["guid"], switch["guid"]))
-    leaves = defaultdict(list)
+    placed = defaultdict(list)
     for host, found in rails.items():
-        leaves[min(found)[-1]].append(host)
-    return leaves
+        placed[min(found)[-1]].append(host)
+    return placed
 
 
 def left_out(fabric: Fabric) -> str:
@@ -78,22 +84,30 @@ def left_out(fabric: Fabric) -> str:
     return f"Left out: {adapters_left} with no host's name, on {'; '.join(places)}"
 
 
-def _remark(omitted: str) -> str:
-    return "".join(f"# {line}\n" for line in textwrap.wrap(f"{omitted}. {NAME_THEM}", 110)) if omitted else ""
+def warnings(fabric: Fabric, findings: list[Finding]) -> list[Flaw]:
+    from .cabling import placement
+
+    nameless = left_out(fabric)
+    found = [Flaw(nameless, NAME_THEM)] if nameless else []
+    return found + [Flaw(what, placement.REPAIR_FIRST) for what in placement.warnings(fabric, findings)]
+
+
+def _remark(flaws: Iterable[Flaw]) -> str:
+    return "".join(f"# {line}\n" for what, fix in flaws for line in textwrap.wrap(f"{what}. {fix}", 110))
 
 
 def tree(fabric: Fabric) -> list[Entry]:
     """Leaves, then the switches above them. Of those that reach the same leaves, one is kept."""
     names = switch_names(fabric)
-    leaves = _leaves(fabric, names)
-    if not leaves:
+    hosts = leaves(fabric, names)
+    if not hosts:
         raise FabricError(
             "No switch in this fabric has an adapter whose description names a host, and Slurm does not start on an "
             "empty topology. Hosts cabled back to back need none; otherwise set node descriptions with site.yml."
         )
     peers = model.switch_peers(fabric)
-    level = sorted(leaves, key=lambda guid: natural(names[guid]))
-    entries = [Entry(names[guid], leaves[guid], []) for guid in level]
+    level = sorted(hosts, key=lambda guid: natural(names[guid]))
+    entries = [Entry(names[guid], hosts[guid], []) for guid in level]
     reach = {guid: 1 << index for index, guid in enumerate(level)}  # the leaves under a switch, as bits
     kept = {reach[guid]: guid for guid in level}
     tops = set(level)
@@ -131,20 +145,20 @@ def _roots(fabric: Fabric, tops: set[str], reach: dict[str, int], names: dict[st
     return roots
 
 
-def topology_conf(entries: list[Entry], omitted: str = "") -> str:
-    lines = [_HEADER, "# slurm.conf needs TopologyPlugin=topology/tree.\n", _remark(omitted)]
+def topology_conf(entries: list[Entry], flaws: Iterable[Flaw] = ()) -> str:
+    lines = [_HEADER, "# slurm.conf needs TopologyPlugin=topology/tree.\n", _remark(flaws)]
     for entry in entries:
         key = "Nodes" if entry.nodes else "Switches"
         lines.append(f"SwitchName={entry.name} {key}={fold(entry.nodes or entry.children, suffixes=False)}\n")
     return "".join(lines)
 
 
-def topology_yaml(entries: list[Entry], omitted: str = "") -> str:
+def topology_yaml(entries: list[Entry], flaws: Iterable[Flaw] = ()) -> str:
     """For Slurm 25.05 and later, which wants `topology` as the first key."""
     lines = [
         "---\n",
         _HEADER,
-        _remark(omitted),
+        _remark(flaws),
         "- topology: infiniband\n  cluster_default: true\n  tree:\n    switches:\n",
     ]
     for entry in entries:

@@ -59,6 +59,12 @@ class SubnetRow(TypedDict):
     managers: list[ManagerRow] | None
 
 
+class PlanRow(TypedDict):
+    files: list[str]
+    cables: int
+    matched: int
+
+
 class Report(TypedDict):
     format: int
     kind: str
@@ -70,6 +76,7 @@ class Report(TypedDict):
     subnets: list[SubnetRow]
     traffic: list[Test] | None
     fabric: model.Fabric | None
+    plan: PlanRow | None
 
 
 class Line(NamedTuple):
@@ -109,6 +116,8 @@ def build(fleet: Fleet, findings: list[Finding], time: str) -> Report:
         ],
         "traffic": fleet.traffic,
         "fabric": fleet.fabric,
+        "plan": fleet.plan
+        and PlanRow(files=fleet.plan_files, cables=len(fleet.plan.cables), matched=fleet.plan.matched),
     }
 
 
@@ -210,6 +219,8 @@ def overview(report: Report) -> list[str]:
     if fabric:
         sizes = {"switch": len(fabric["switches"]), "adapter": len(fabric["adapters"]), "cable": len(fabric["links"])}
         lines.append("Fabric: " + ", ".join(count(size, noun) for noun, size in sizes.items()))
+    if plan := report.get("plan"):
+        lines.append(f"Plan: {plan['matched']:,} of {count(plan['cables'], 'cable')} are as planned")
     for subnet in report["subnets"]:
         if subnet["managers"]:
             listed = ", ".join(f"{each['state']} on {each['host'] or each['guid']}" for each in subnet["managers"])

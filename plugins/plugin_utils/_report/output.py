@@ -10,29 +10,46 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._system.files import write_atomic
-from .._fabric import files, slurm
+from .._fabric import files
+from .._fabric.fleet import Fleet
 from .._fabric.model import FabricError
-from . import page
 from .document import Report
 
+CABLING = "cabling.csv"
 # With one of these, a part of the fabric may be missing from what was read.
 _PARTIAL = ("fabric-incomplete", "fabric-isolated")
 
 
 def texts(report: Report) -> dict[str, str]:
+    # site.yml and adopt.yml need only `write`, and Ansible compiles each imported file anew on every run.
+    from .._fabric import slurm
+    from . import page
+
     found = {"report.json": json.dumps(report) + "\n", "report.html": page.render(report)}
     if report["fabric"]:
         found["node-name-map"] = slurm.node_name_map(report["fabric"])
         # A fabric with no switch, or with no named host, has no topology.
         with suppress(FabricError):
-            tree, omitted = slurm.tree(report["fabric"]), slurm.left_out(report["fabric"])
-            found["topology.conf"] = slurm.topology_conf(tree, omitted)
-            found["topology.yaml"] = slurm.topology_yaml(tree, omitted)
+            tree, flaws = slurm.tree(report["fabric"]), slurm.warnings(report["fabric"], report["findings"])
+            found["topology.conf"] = slurm.topology_conf(tree, flaws)
+            found["topology.yaml"] = slurm.topology_yaml(tree, flaws)
     return found
 
 
 def write_reports(report: Report, directory: Path) -> list[str]:
-    made = texts(report)
+    return _write_all(texts(report), directory)
+
+
+def write_cabling(fleet: Fleet, directory: Path) -> list[str]:
+    """Today's cabling, unless that would replace the plan."""
+    from .._fabric.cabling import export
+
+    if not fleet.subnets or (directory / CABLING).resolve() in {Path(plan).resolve() for plan in fleet.plan_files}:
+        return []
+    return _write_all({CABLING: export.as_csv(fleet.wiring)}, directory)
+
+
+def _write_all(made: dict[str, str], directory: Path) -> list[str]:
     try:
         for name, text in made.items():
             write(directory / name, text)

@@ -54,13 +54,13 @@ function setUpFabric(section) {
     boxes[index].classList.add("chosen");
     peers.forEach((peer) => boxes[peer].classList.add("peer"));
     lines.setAttribute("d", [...peers].map((peer) => `M${centre(index)}L${centre(peer)}`).join(""));
-    panel.querySelector("h3").textContent = `${name} (${guid})`;
+    panel.querySelector("h3").textContent = guid.startsWith("absent:") ? name : `${name} (${guid})`;
     const body = panel.querySelector("tbody");
     body.replaceChildren();
     for (const [port, peer, farPort, rate, mark] of cables) {
       const row = body.insertRow();
       row.className = mark;
-      for (const text of [port, Number.isInteger(peer) ? nodes[peer].name : peer, farPort, rate]) {
+      for (const text of [port || "", Number.isInteger(peer) ? nodes[peer].name : peer, farPort || "", rate]) {
         row.insertCell().textContent = text;
       }
     }
@@ -75,5 +75,14 @@ function setUpFabric(section) {
   document.addEventListener("keydown", (event) => { if (event.key === "Escape") clear(); });
 }
 
+function setUpWork(button) {
+  button.addEventListener("click", () => {
+    document.body.classList.add("work-only");
+    window.print();
+  });
+  window.addEventListener("afterprint", () => document.body.classList.remove("work-only"));
+}
+
+document.querySelectorAll("#work button").forEach(setUpWork);
 document.querySelectorAll("#hosts").forEach(setUpHosts);
 document.querySelectorAll("#fabric").forEach(setUpFabric);

@@ -15,6 +15,7 @@ import jinja2
 
 from ...module_utils._findings.node import addresses
 from .._hostlist import fold
+from . import work
 from .document import HostRow, Report, groups, headline, overview
 from .picture import Picture
 from .terminal import host_text
@@ -45,6 +46,7 @@ def render(report: Report) -> str:
         columns=columns,
         rows=[(row["Verdict"], [row[column] for column in columns]) for row in rows],
         picture=picture,
+        work=work.by_switch(report["fabric"], report["findings"]) if report["fabric"] else [],
         # No `<` is left, so no description can end the element that holds this.
         picture_data=json.dumps(picture.data() if picture else [], separators=(",", ":")).replace("<", "\\u003c"),
         style=(_DIRECTORY / "page.css").read_text(encoding="utf-8"),

@@ -10,16 +10,17 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from html import escape
 from itertools import takewhile
-from statistics import median
 from typing import Any, NamedTuple
 
 from ...module_utils._findings.finding import ERROR, WARNING, Finding, count
 from .._fabric import model
-from .._fabric.model import Fabric, Link
+from .._fabric.model import Fabric, Link, Repair
 from .._hostlist import natural
 
 WIDTH, MARGIN, GAP, TIER_GAP, LABEL_HEIGHT, DOT, LETTER = 1160, 12, 8, 72, 22, 7, 6.7
 MOST_LINES, LONGEST_LABEL = 250, 30
+# An adapter port as a square, which the style leaves hollow if it is missing, or as a cross.
+_DOTS = {"": "h5v5h-5z", "gone": "h5v5h-5z", "misplaced": "l5 5m0 -5l-5 5"}
 
 
 class Box(NamedTuple):
@@ -46,7 +47,9 @@ class Picture:
                 self.between.append(link)
             elif not model.is_aggregation_node(link["b"]["description"]):
                 self.hanging[link["a"]["guid"]].append(link)
-        self._add_vanished(findings)
+        self.misplaced: dict[str, str] = {}
+        self.absent: set[str] = set()
+        self._add_missing(findings)
         self.peers: dict[str, set[str]] = {g: set() for g, node in self.nodes.items() if node["type"] == model.SWITCH}
         for link in self.between:
             for near, far in ((link["a"], link["b"]), (link["b"], link["a"])):
@@ -59,21 +62,33 @@ class Picture:
         self.boxes: dict[str, Box] = {}
         self.bands: list[tuple[int, int]] = []
         self._place()
-        self.bundles = Counter((link["a"]["guid"], link["b"]["guid"]) for link in self.between)
+        self.bundles = Counter((link["a"]["guid"], link["b"]["guid"]) for link in self.between if not link.get("gone"))
         self.all_drawn = len(self.bundles) <= MOST_LINES
 
-    def _add_vanished(self, findings: list[Finding]) -> None:
-        """A cable that is gone is drawn too, where the switches at its ends are still there."""
-        vanished: list[Link] = [finding["was"] for finding in findings if "was" in finding]
-        for link in vanished:
-            if (
-                link["a"]["guid"] in self.nodes
-                and link["b"]["guid"] in self.nodes
-                and link["b"]["type"] == model.SWITCH
-            ):
-                self.between.append({**link, "width": None, "speed": None, "gone": True})
-            elif link["a"]["guid"] in self.nodes and link["a"]["type"] == model.SWITCH != link["b"]["type"]:
-                self.hanging[link["a"]["guid"]].append({**link, "gone": True})
+    def _add_missing(self, findings: list[Finding]) -> None:
+        """A cable that ought to be there is drawn too, and so is a switch at its end."""
+        missing: list[tuple[Link, str]] = [(each["was"], each["severity"]) for each in findings if "was" in each]
+        for finding in (each for each in findings if "repair" in each):
+            repair: Repair = finding["repair"]
+            taken = {(link[side]["guid"], link[side]["port"]) for link in repair["wrong"] for side in model.SIDES}
+            for key in map(model.link_key, repair["wrong"]):
+                self.marks.setdefault(key, finding["severity"])
+                self.misplaced[key] = "unplanned" if finding["id"] == "cable-unplanned" else "miswired"
+            # The dot of an adapter is where the adapter is now.
+            for link in repair["wanted"]:
+                ends = {(link[side]["guid"], link[side]["port"]) for side in model.SIDES}
+                if link["b"]["type"] == model.SWITCH or taken.isdisjoint(ends):
+                    missing.append((link, finding["severity"]))
+        for link, severity in missing:
+            if link["a"]["type"] != model.SWITCH:
+                continue
+            self.marks.setdefault(model.link_key(link), severity)
+            for end in (link["a"], link["b"]):
+                if end["type"] == model.SWITCH and end["guid"] not in self.nodes:
+                    self.nodes[end["guid"]] = {"type": end["type"], "description": end["description"]}
+                    self.absent.add(end["guid"])
+            among = self.between if link["b"]["type"] == model.SWITCH else self.hanging[link["a"]["guid"]]
+            among.append({**link, "gone": True})
 
     def _name(self, guid: str) -> str:
         node = self.nodes[guid]
@@ -81,21 +96,9 @@ class Picture:
         return named or guid
 
     def _tiers(self) -> list[list[str]]:
-        """The top tier first. A switch with far fewer adapters than most of its neighbours is no leaf."""
-        load = {guid: len(self.hanging.get(guid, ())) for guid in self.peers}
-        level = [
-            guid
-            for guid, peers in self.peers.items()
-            if load[guid] and (len(peers) < 2 or load[guid] * 2 >= median(load[peer] for peer in peers))
-        ]
-        # A switch with no adapter that is cabled just like a leaf is an empty leaf.
-        uplinks = {frozenset(self.peers[guid]) for guid in level}
-        level += [guid for guid, peers in self.peers.items() if not load[guid] and frozenset(peers) in uplinks]
-        tiers, placed = [], set(level)
-        while level:
-            tiers.append(level)
-            level = list({peer for guid in level for peer in self.peers[guid]} - placed)
-            placed.update(level)
+        """The top tier first."""
+        tiers = model.tiers(self.peers, {guid: len(links) for guid, links in self.hanging.items()})
+        placed = {guid for tier in tiers for guid in tier}
         tiers.append([guid for guid in self.peers if guid not in placed])
         return [sorted(tier, key=lambda g: (natural(self.names[g]), g)) for tier in reversed(tiers) if tier]
 
@@ -129,6 +132,12 @@ class Picture:
     def _mark(self, link: Link) -> str:
         return self.marks.get(model.link_key(link), "") if self.marks else ""
 
+    def _state(self, link: Link) -> str:
+        return "gone" if link.get("gone") else "misplaced" if self._misplaced(link) else ""
+
+    def _misplaced(self, link: Link) -> str:
+        return self.misplaced.get(model.link_key(link), "") if self.misplaced else ""
+
     def svg(self) -> str:
         height = self.bands[-1][1] + MARGIN
         parts = [
@@ -144,8 +153,7 @@ class Picture:
         parts += [self._box(guid, worst.get(guid, "")) for guid in self.boxes]
         for link, mark in bad:
             path, title = self._path(link["a"]["guid"], link["b"]["guid"]), escape(model.link_text(link))
-            gone = " gone" if link.get("gone") else ""
-            parts.append(f'<path class="bad {mark}{gone}" d="{path}"><title>{title}</title></path>')
+            parts.append(f'<path class="bad {mark} {self._state(link)}" d="{path}"><title>{title}</title></path>')
         return "".join(parts) + '<path id="chosen-cables" d=""/></svg>'
 
     def _captions(self) -> list[str]:
@@ -156,7 +164,7 @@ class Picture:
         parts = []
         for number, (tier, (top, _bottom)) in enumerate(zip(self.tiers, self.bands, strict=True)):
             adapters = sum(not link.get("gone") for guid in tier for link in self.hanging.get(guid, ()))
-            text = count(len(tier), self.nodes[tier[0]]["type"]) + (
+            text = count(len(set(tier) - self.absent), self.nodes[tier[0]]["type"]) + (
                 f", {count(adapters, 'adapter port')}" * (adapters > 0)
             )
             parts.append(f'<text class="caption" x="{MARGIN}" y="{top - 8}">{text}</text>')
@@ -170,17 +178,23 @@ class Picture:
 
     def _box(self, guid: str, mark: str) -> str:
         x, y, width, height = self.boxes[guid]
-        dots: dict[str, list[str]] = defaultdict(list)
-        for number, link in enumerate(sorted(self.hanging.get(guid, ()), key=lambda link: link["a"]["port"])):
+        dots: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for number, link in enumerate(sorted(self.hanging.get(guid, ()), key=lambda link: link["a"]["port"] or 255)):
             row, column = divmod(number, (width - 8) // DOT)
-            dots[self._mark(link)].append(f"M{x + 5 + column * DOT} {y + LABEL_HEIGHT + row * DOT}h5v5h-5z")
-        mark = next((severity for severity in (ERROR, WARNING) if severity == mark or severity in dots), "")
+            state = self._state(link)
+            dots[self._mark(link), state].append(
+                f"M{x + 5 + column * DOT} {y + LABEL_HEIGHT + row * DOT}{_DOTS[state]}"
+            )
+        marks = {mark, *(severity for severity, _state in dots)}
+        mark = next((severity for severity in (ERROR, WARNING) if severity in marks), "") + " gone" * (
+            guid in self.absent
+        )
         return (
             f'<g class="node {mark}" data-node="{self.index[guid]}" tabindex="0" role="button">'
             f"<title>{escape(self.nodes[guid]['description'])} {escape(guid)}</title>"
             f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="3"/>'
             f'<text x="{x + width // 2}" y="{y + 15}">{escape(self._label(guid))}</text>'
-            + "".join(f'<path class="dots {kind}" d="{"".join(found)}"/>' for kind, found in dots.items())
+            + "".join(f'<path class="dots {" ".join(kind)}" d="{"".join(found)}"/>' for kind, found in dots.items())
             + "</g>"
         )
 
@@ -188,7 +202,8 @@ class Picture:
         """For each box its name and cables: port, peer (a box's number, or a description), peer's port, rate, mark."""
         cables: dict[str, list[list[Any]]] = {guid: [] for guid in self.index}
         for link in [*self.between, *(link for links in self.hanging.values() for link in links)]:
-            rate, mark = "gone" if link.get("gone") else model.rate_text(link), self._mark(link)
+            mark, remark = self._mark(link), self._misplaced(link)
+            rate = "missing" if link.get("gone") else model.rate_text(link) + f", {remark}" * bool(remark)
             for near, far in ((link["a"], link["b"]), (link["b"], link["a"])):
                 if near["guid"] in cables:
                     peer = self.index.get(far["guid"], far["description"])

@@ -29,7 +29,7 @@ def summary(report: Report) -> list[tuple[str, str]]:
 
 
 def left_out(what: str, fix: str) -> list[tuple[str, str]]:
-    """What Slurm's topology lacks. The file has all of it."""
+    """What Slurm's topology lacks, or has in the wrong place. The file has all of it."""
     shown = what if len(what) <= MOST_CHARACTERS else what[:MOST_CHARACTERS] + "..."
     return printable([(WARNING, f"topology.conf: {shown}"), ("", f"    fix: {fix}")]) if what else []
 

@@ -1,6 +1,8 @@
 ---
 ib_fabric_report_dir: ib-report
 ib_fabric_file: []
+ib_fabric_plan: []
+ib_fabric_pattern: true
 ib_fabric_snapshot: ""
 ib_fabric_save_snapshot: false
 ib_fabric_survey: true

@@ -10,14 +10,24 @@ argument_specs:
         type: str
         default: "ib-report"
         description: >-
-          The directory on the controller for report.html, report.json, Slurm's files and the node name map. Empty for
-          no files.
+          The directory on the controller for report.html, report.json, cabling.csv, Slurm's files and the node name
+          map. Empty for no files.
       ib_fabric_file:
         type: raw
         default: []
         description: >-
           For report.yml, the saved output of ibnetdiscover, perhaps gzipped, or a list with one file for each
           subnet.
+      ib_fabric_plan:
+        type: raw
+        default: []
+        description: >-
+          A file on the controller with the intended cabling, or a list of them: CSV, UFM's NDT or ibdiagnet's .topo.
+      ib_fabric_pattern:
+        type: bool
+        default: true
+        description: >-
+          Report the rails, ports and uplinks that break the fabric's own pattern, where no plan covers them.
       ib_fabric_snapshot:
         type: str
         default: ""

@@ -11,6 +11,7 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._report import 
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from tests.support.cabling import as_csv, checked, railed, swap
 from tests.support.containers import REPOSITORY, environment
 from tests.support.fabrics import Plan, fat_tree, fleet, saved, three_tiers
 
@@ -184,3 +185,32 @@ def test_the_summary_says_what_slurms_topology_lacks(tmp_path):
     words = "Left out: 1 adapter with no host's name, on leaf1 port 3"
     assert (done.returncode, f"topology.conf: {words}" in done.stdout) == (0, True), done.stdout + done.stderr
     assert words in (tmp_path / "ib-report/topology.conf").read_text()
+
+
+def test_miscabling_is_drawn_and_the_work_list_prints_alone(show, tmp_path):
+    plan = railed()
+    (tmp_path / "plan").write_text(as_csv(plan).replace("cn008 mlx5_0", HOSTILE))
+    swap(plan, ("cn001 mlx5_0", 1), ("cn001 mlx5_1", 1))
+    plan.unplug("cn008 mlx5_0")
+    for port in list(plan["spine4"].cables):
+        plan.unplug("spine4", port)
+    browser = show(checked(plan, tmp_path / "plan"))
+    assert [len(texts(browser, shape)) for shape in (".dots.misplaced", ".dots.gone", ".bad.gone")] == [2, 1, 16]
+    assert texts(browser, ".node.gone text") == ["spine4"]
+    click(browser, "text", "leaf1-0")
+    assert texts(browser, "#chosen tr.error td:last-child") == ["4xEDR, miswired", "missing", "missing", "missing"]
+    assert texts(browser, "#work tbody th") == ["leaf1-0", "leaf1-1", "spine4"]
+    assert f"No link: connect it to {HOSTILE} port 1" in texts(browser, "#work td")
+
+    def printed():
+        return [name for name in ("findings", "hosts", "work") if browser.find_element(By.ID, name).is_displayed()]
+
+    browser.execute_script("window.print = () => {}")
+    browser.execute_script("document.querySelector('#work button').click()")
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    try:
+        assert printed() == ["work"]
+        browser.execute_script("window.dispatchEvent(new Event('afterprint'))")
+        assert printed() == ["findings", "hosts", "work"]
+    finally:
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})

@@ -19,6 +19,7 @@ CABLE_VANISHED = Kind(
     "A cable of ib_fabric_snapshot is not on the fabric.",
     "A cable of the snapshot has no link now: it is out or broken, or a device at its end is off.",
     f"Check the cable and both devices. {_ACCEPT}",
+    explains=("ports-uneven", "uplinks-uneven"),
 )
 CABLE_MOVED = Kind(
     "cable-moved",
@@ -27,6 +28,7 @@ CABLE_MOVED = Kind(
     "A port of ib_fabric_snapshot is cabled to another port now.",
     "A cable leads elsewhere than in the snapshot, which can upset routing and Slurm's topology.",
     f"Put the cable back. {_ACCEPT}",
+    explains=("rail-crossed", "uplinks-uneven"),
 )
 CABLE_SLOWED = Kind(
     "cable-slowed",
@@ -105,4 +107,5 @@ def _is_swap(then: _Cabling, ends: frozenset[_Place]) -> bool:
 def _finding(kind: Kind, fleet: Fleet, link: Link, evidence: str) -> Found:
     named = [model.host_of(link[side]["description"]) for side in model.SIDES if link[side]["type"] == model.ADAPTER]
     hosts = fleet.hosts_on(link) or [fleet.short_names.get(name.lower(), name) for name in named if name]
-    return kind.found(model.link_text(link), evidence, hosts, link=model.link_key(link))
+    switches = [link[side]["guid"] for side in model.SIDES if link["b"]["type"] == model.SWITCH]
+    return kind.found(model.link_text(link), evidence, hosts, ports=switches, link=model.link_key(link))

@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 
-from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Found, Kind
+from ....module_utils._findings.engine import judge
+from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Finding, Found, Kind
 from ..fleet import FAILED, REFUSED, UNREACHABLE, Fleet
 
 HOST_UNREACHABLE = Kind(
@@ -42,6 +44,11 @@ REBOOT_DUE = Kind(
 )
 NOTICE = Kind("notice", FABRIC, INFO, "A role has something to tell that needs no action from it.", "", "")
 _BY_STATUS = {UNREACHABLE: HOST_UNREACHABLE, REFUSED: HOST_REFUSED, FAILED: HOST_FAILED}
+
+
+def own_findings(fleet: Fleet) -> list[Finding]:
+    """What each host reported of itself. It is all that site.yml needs, which so loads no other rule."""
+    return judge([sys.modules[__name__]], fleet)
 
 
 def check(fleet: Fleet) -> Iterator[Found]:
