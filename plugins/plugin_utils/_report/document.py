@@ -99,7 +99,7 @@ class Group(NamedTuple):
 
 def build(fleet: Fleet, findings: list[Finding], time: str) -> Report:
     counts = Counter(finding["severity"] for finding in findings)
-    hosts = _hosts(fleet, findings)
+    hosts, plan = _hosts(fleet, findings), fleet.plan
     of_the_run = [member for member in fleet.members.values() if member.status != LISTED]
     checked = bool(fleet.subnets or of_the_run) and all(member.facts and member.live for member in of_the_run)
     return {
@@ -116,8 +116,7 @@ def build(fleet: Fleet, findings: list[Finding], time: str) -> Report:
         ],
         "traffic": fleet.traffic,
         "fabric": fleet.fabric,
-        "plan": fleet.plan
-        and PlanRow(files=fleet.plan_files, cables=len(fleet.plan.cables), matched=fleet.plan.matched),
+        "plan": {"files": fleet.plan_files, "cables": len(plan.cables), "matched": plan.matched} if plan else None,
     }
 
 

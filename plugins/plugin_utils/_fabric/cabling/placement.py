@@ -15,7 +15,7 @@ REPAIR_FIRST = "Repair the cabling, and write the topology again."
 
 def warnings(fabric: Fabric, findings: list[Finding]) -> list[str]:
     """By comparing the topology with that of the fabric as the findings would have it."""
-    repairs = [finding["repair"] for finding in findings if finding.get("repair", {}).get("wanted")]
+    repairs = [finding["repair"] for finding in findings if "repair" in finding and finding["repair"]["wanted"]]
     lost = [finding for finding in findings if finding["id"] == "host-missing" or "was" in finding]
     if not repairs and not lost:
         return []

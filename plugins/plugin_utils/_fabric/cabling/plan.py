@@ -15,7 +15,6 @@ from .wiring import Cable, Socket, Wiring
 
 # From the hosts up, each round recognizes one more tier of switches.
 _TIERS = 4
-# No adapter has more ports. That is all there is to tell the kind of a device that is not on the fabric.
 _ADAPTER_PORTS = 2
 
 
@@ -28,8 +27,8 @@ class Plan:
         self.by_place: dict[str, str] = {}
         self._ends = [(row, *ends) for row in rows for ends in ((row.a, row.b), (row.b, row.a))]
         self._fits = {names: self._names.find(*names) for names in {end.names for _row, end, _other in self._ends}}
-        self._switches = {end.names for _row, end, _other in self._ends if end.port > (_ADAPTER_PORTS,)}
-        self._switches |= {end.names for _row, end, _other in self._ends if len(end.port) > 1}
+        self._switches = _switches([end for _row, end, _other in self._ends])
+        self._recognized: set[tuple[str, ...]] = set()
         for _round in range(_TIERS):
             if not self._recognize():
                 break
@@ -50,7 +49,7 @@ class Plan:
             return None
         (guid,) = fits
         node = self.wiring.nodes[guid]
-        if node["type"] == SWITCH or self.wiring.host(guid) or guid in self.by_place or guid_in(end.names[-1]):
+        if node["type"] == SWITCH or self.wiring.host(guid) or end.names in self._recognized or guid_in(end.names[-1]):
             return self._socket(row, end, guid)
         return None
 
@@ -88,6 +87,7 @@ class Plan:
             switch = self.wiring.is_switch(guid)
             if switch == (names in self._switches) and (switch or not (self.wiring.host(guid) or guid_in(names[-1]))):
                 self._fits[names], self.by_place[guid] = {guid: None}, names[-1]
+                self._recognized.add(names)
                 taken.add(guid)
         return len(self.by_place) > before
 
@@ -134,6 +134,18 @@ class Plan:
                     raise refusal(row.path, reason, "Correct one of them, and name a host with its adapter")
             cables[cable] = None
         return list(cables)
+
+
+def _switches(ends: list[Written]) -> set[tuple[str, ...]]:
+    """Only the plan tells the kind of a device that is not on the fabric: by its ports, and how hosts are written."""
+    with_adapters = any(" " in end.names[0] for end in ends)
+    return {
+        end.names
+        for end in ends
+        if len(end.port) > 1
+        or end.port > (_ADAPTER_PORTS,)
+        or (with_adapters and end.port > (1,) and " " not in end.names[0] and not guid_in(end.names[0]))
+    }
 
 
 def _label(end: Written) -> str:
