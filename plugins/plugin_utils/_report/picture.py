@@ -150,10 +150,13 @@ class Picture:
         worst = {
             link[side]["guid"]: mark for link, mark in sorted(bad, key=lambda b: b[1] == ERROR) for side in model.SIDES
         }
-        parts += [self._box(guid, worst.get(guid, "")) for guid in self.boxes]
+        # The bad cables run over the sound boxes, and under those whose labels somebody has to read.
+        marked = {*worst, *(guid for guid, links in self.hanging.items() if any(map(self._mark, links)))}
+        parts += [self._box(guid, "") for guid in self.boxes if guid not in marked]
         for link, mark in bad:
             path, title = self._path(link["a"]["guid"], link["b"]["guid"]), escape(model.link_text(link))
             parts.append(f'<path class="bad {mark} {self._state(link)}" d="{path}"><title>{title}</title></path>')
+        parts += [self._box(guid, worst.get(guid, "")) for guid in self.boxes if guid in marked]
         return "".join(parts) + '<path id="chosen-cables" d=""/></svg>'
 
     def _captions(self) -> list[str]:

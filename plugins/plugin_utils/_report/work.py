@@ -14,16 +14,16 @@ from .._fabric.fleet import Fleet, Subnet
 from .._fabric.model import Fabric, Link, Step
 from .._hostlist import natural
 
-_RESEAT = "Reseat both ends, then replace the cable to"
+_SLOW = "Slow: reseat both ends, then replace the cable to {far}"
 _ACTIONS = {
-    "cable-slow": f"Slow. {_RESEAT}",
-    "cable-slowed": f"Slow. {_RESEAT}",
-    "cable-errors": "Errors. Clean and reseat both ends, then replace the cable to",
+    "cable-slow": _SLOW,
+    "cable-slowed": _SLOW,
+    "cable-errors": "Errors: clean and reseat both ends, then replace the cable to {far}",
+    "cable-vanished": "No link: connect it to {far}",
+    "cable-moved": "Put back the cable to {far}, which {evidence}",
 }
-_PUT_BACK = {
-    "cable-vanished": "No link: connect it to",
-    "cable-moved": "Moved since the snapshot: put back the cable to",
-}
+# Where a repair has the same port, it says this already.
+_OF_THE_SNAPSHOT = ("cable-vanished", "cable-moved")
 
 
 class Job(NamedTuple):
@@ -46,7 +46,7 @@ def _steps(fabric: Fabric, findings: list[Finding]) -> Iterator[tuple[Finding, S
         repair = finding["repair"]
         repaired |= {(link["a"]["guid"], link["a"]["port"]) for link in repair["wrong"] + repair["wanted"]}
         yield from ((finding, step) for step in repair["steps"])
-    on_cables = [each for each in findings if "link" in each and each["id"] in _ACTIONS | _PUT_BACK]
+    on_cables = [each for each in findings if "link" in each and each["id"] in _ACTIONS]
     if not on_cables:
         return
     wiring = Wiring(Fleet(subnets=[Subnet("", fabric)]))
@@ -57,9 +57,9 @@ def _steps(fabric: Fabric, findings: list[Finding]) -> Iterator[tuple[Finding, S
             (end["guid"] if end["guid"] in wiring.nodes else _absent(wiring, end), end["port"])
             for end in (link["a"], link["b"])
         )
-        if finding["id"] in _ACTIONS or near not in repaired:
-            action = f"{(_ACTIONS | _PUT_BACK)[finding['id']]} {wiring.text(far)}"
-            yield finding, wiring.step(near, action + f" ({finding['evidence']})" * (finding["id"] == "cable-moved"))
+        if finding["id"] not in _OF_THE_SNAPSHOT or near not in repaired:
+            action = _ACTIONS[finding["id"]].format(far=wiring.text(far), evidence=finding["evidence"])
+            yield finding, wiring.step(near, action)
 
 
 def _absent(wiring: Wiring, end: model.End) -> str:

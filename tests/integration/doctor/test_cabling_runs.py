@@ -69,7 +69,7 @@ def test_128_hosts_with_and_without_their_plan(tmp_path):
 
 @pytest.mark.long
 def test_the_doctor_surveys_and_compares(tmp_path):
-    plan = railed(1, 4, 2)
+    plan = railed(1, 6, 2)
     own = plan["cn001 mlx5_0"]
     (tmp_path / "plan.csv").write_text(as_csv(plan))
     plan.unplug("cn003 mlx5_1")
@@ -90,5 +90,5 @@ def test_the_doctor_surveys_and_compares(tmp_path):
         assert "cn003: warning ports-uneven" in doctor()
         said = doctor(ib_fabric_plan=str(tmp_path / "plan.csv"))
     assert "cn003: error cable-missing: leaf1-1 port 3 to cn003 mlx5_1 port 1" in said
-    assert "Plan: 23 of 24 cables" in said
-    assert len((tmp_path / "out/cabling.csv").read_text().splitlines()) == 24
+    assert "Plan: 27 of 28 cables" in said
+    assert len((tmp_path / "out/cabling.csv").read_text().splitlines()) == 28

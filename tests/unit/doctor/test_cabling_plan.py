@@ -193,7 +193,7 @@ def test_a_host_that_reported_its_port_outranks_the_description(write):
         "MF0;leaf1:MQM8700/U1,Port 1,CN001 MLX5_0,Port 1",
         "0x0002c90200400030,P1,0x2c90300100041,1",
         "0002:c902:0040:0030,1.0,H-0002c90300100040,",
-        "leaf1,1/1,cn001,1",
+        "leaf1,1/1,cn001,1.00E+00",
         "leaf1,U1/P1,cn001.example.org,mlx5_0/P1",
         "cn001,cn001 mlx5_0,leaf1,01",
         'cn001/mlx5_0,1,\'leaf1,="1"',
@@ -227,6 +227,11 @@ def test_a_spreadsheets_export_gives_the_same(write, form):
     swap(plan, ("leaf1", 1), ("leaf2", 2))
     assert found(plan, write(text)) == [("cable-miswired", "cn001", "cn006")]
     assert findings(plan, write(EXPORTS[form](text), "export")) == findings(plan, write(text))
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_a_topo_file_with_other_line_ends(write, end):
+    assert found(fat_tree(), write(as_topo(fat_tree()).replace("\n", end))) == []
 
 
 @pytest.mark.parametrize(

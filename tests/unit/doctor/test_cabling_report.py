@@ -37,7 +37,7 @@ def test_the_work_list_has_each_job_once_by_switch_and_port(tmp_path):
     cluster = checked(plan, tmp_path / "plan")
     cluster.snapshot = before
     assert jobs(cluster) == [
-        ("leaf1-1", "1 (cage 1/1)", "Slow. Reseat both ends, then replace the cable to cn001 mlx5_1 port 1"),
+        ("leaf1-1", "1 (cage 1/1)", "Slow: reseat both ends, then replace the cable to cn001 mlx5_1 port 1"),
         ("leaf1-1", "3 (cage 2/1)", "Exchange the ends at leaf1-1 port 3 (cage 2/1) and leaf1-1 port 8 (cage 4/2)"),
         ("leaf2-0", "4 (cage 2/2)", "No link: connect it to cn012 mlx5_0 port 1"),
     ]
@@ -51,6 +51,17 @@ def test_the_work_list_of_a_snapshot_alone():
     cluster = checked(plan)
     cluster.snapshot = before
     assert jobs(cluster) == [("leaf1", "3", "No link: connect it to cn003 mlx5_0 port 1")]
+
+
+def test_the_work_list_of_the_pattern_and_of_lost_uplinks(tmp_path):
+    plan = railed()
+    (tmp_path / "plan").write_text(as_csv(plan))
+    plan.unplug("cn003 mlx5_1")
+    for port in (9, 16):
+        plan.unplug("leaf2-0", port)
+    places = [("leaf1-1", "3"), ("leaf2-0", "9"), ("leaf2-0", "16")]
+    assert [job[:2] for job in jobs(checked(plan))] == places
+    assert [job[:2] for job in jobs(checked(plan, tmp_path / "plan"))] == places
 
 
 def test_the_topology_names_a_host_whose_first_rail_is_wrong():

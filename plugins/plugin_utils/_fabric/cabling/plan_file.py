@@ -21,6 +21,7 @@ _HEADERS = (("devicea", "porta", "deviceb", "portb"), ("startdevice", "startport
 _MOST_TITLE_LINES, _LONGEST_CELL, _LAST_PORT = 50, 200, 254
 
 _NUMBER = re.compile(r"(?:ib)? ?(?:port|p)? ?#?(\d{1,3}(?: ?/ ?\d{1,3}){0,3})(?:[.,]0+)?", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?E\+0\d")
 _BLADE = re.compile(r"()Blade (\d{1,3})_Port (\d)/(\d{1,3})", re.IGNORECASE)
 _BOARD = re.compile(r"([LS])(\d{1,3})/(?:U(\d)/)?P(\d{1,3})", re.IGNORECASE)
 _UNIT = re.compile(r"U(\d{1,2})/P(\d{1,3})", re.IGNORECASE)
@@ -76,7 +77,7 @@ def _records(path: str, text: str) -> Iterator[tuple[int, list[str]]]:
         for delimiter in ",;\t|":
             if _columns(line[:4096].split(delimiter)):
                 return _table(path, text, delimiter)
-    if re.search(r"(?m)^[ \t]*[\w/]+[ \t]*-[\w.-]{0,20}>", text):
+    if re.search(r"(?:^|[\r\n])[ \t]*[\w/]+[ \t]*-[\w.-]{0,20}>", text):
         return _topo(path, text)
     if text.startswith("PK"):
         raise refusal(path, "it is a spreadsheet's own file", "Save the sheet as CSV")
@@ -95,7 +96,7 @@ def _columns(cells: list[str]) -> list[int]:
 
 def _cell(text: str) -> str:
     """An apostrophe in front, or ="...", is how a spreadsheet is told to keep text as text."""
-    text = " ".join(text.replace("\u200b", "").split())
+    text = " ".join(text.replace("\u200b", "").replace("\x00", "").split())
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
 
 
@@ -154,10 +155,12 @@ def _port(device: str, port: str) -> Written | None:
         return Written((device,), ())
     if found := _NUMBER.fullmatch(port):
         return Written((device,), tuple(map(int, found[1].split("/"))))
+    if _SCIENTIFIC.fullmatch(port) and (number := float(port.replace(",", "."))).is_integer():
+        return Written((device,), (int(number),))
     if found := _BLADE.fullmatch(port) or _BOARD.fullmatch(port):
-        board, slot, unit, number = found.groups()
+        board, slot, unit, digits = found.groups()
         chip = f"{device}-{board or 'L'}{int(slot):02}" + (f"-U{unit}" if unit not in (None, "1") else "")
-        return Written((chip,), (int(number),))
+        return Written((chip,), (int(digits),))
     if found := _UNIT.fullmatch(port):
         return Written((f"{device} HCA-{found[1]}", f"{device}-U{found[1]}", device), (int(found[2]),))
     # NDT gives a host's whole node description as its port.

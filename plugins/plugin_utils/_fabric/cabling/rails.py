@@ -44,6 +44,8 @@ class Short(NamedTuple):
     has: int
     lacks: list[tuple[str, int, str | None]]
     whole: int
+    # The port that it has on each of its other leaves, or 0.
+    slot: int | str
 
 
 class Rails:
@@ -172,7 +174,9 @@ class Rails:
             own, homes = self.ports[host], self._homes.get(host, {})
             rails = _in_order(usual.difference(own))[: len(usual) - len(own)]
             if not self._may_be_nameless(host, {homes[rail] for rail in rails if rail in homes}):
-                yield Short(host, len(own), [(self._called[rail], rail[1], homes.get(rail)) for rail in rails], number)
+                lacks = [(self._called[rail], rail[1], homes.get(rail)) for rail in rails]
+                slots = {self.wiring.far[port][1] for port in own.values()}
+                yield Short(host, len(own), lacks, number, slots.pop() if len(slots) == 1 < len(own) else 0)
 
     def _may_be_nameless(self, host: str, leaves: set[str]) -> bool:
         """Whether the missing port may be there under no name. A whole nameless host is on the other leaves too."""
@@ -184,7 +188,7 @@ class Rails:
         """Where each rail has spines of its own, they show a swap that is the same on all hosts of a leaf."""
         carried = {leaf: rails.pop() for leaf, rails in self._carried.items() if len(rails) == 1}
         peers = model.switch_peers(self.wiring.fabric) if carried else {}
-        for leaves in likeness.groups({leaf: frozenset(peers[leaf]) for leaf in carried if peers[leaf]}):
+        for leaves in likeness.groups({leaf: frozenset(peers[leaf]) for leaf in carried if peers.get(leaf)}):
             rail, number = Counter(carried[leaf] for leaf in leaves).most_common(1)[0]
             for leaf in leaves if number >= max(_ENOUGH, _MOST * len(leaves)) else ():
                 if carried[leaf] != rail and carried[leaf][1] == rail[1]:

@@ -100,18 +100,20 @@ def _stray(wiring: Wiring, each: Stray) -> Found:
 
 def _short(wiring: Wiring, short: list[Short]) -> Iterator[Found]:
     """Hosts that lack the same ports on the same leaves are one finding, as when a leaf is dead."""
-    groups: dict[tuple[int, int, tuple[tuple[str, int, str | None], ...]], list[str]] = defaultdict(list)
+    groups: dict[tuple[int, int, tuple[tuple[str, int, str | None], ...]], list[Short]] = defaultdict(list)
     for each in short:
-        groups[each.has, each.whole, tuple(each.lacks)].append(each.host)
-    for (has, whole, lacks), hosts in groups.items():
-        wanted, steps = [], []
-        for host in hosts:
+        groups[each.has, each.whole, tuple(each.lacks)].append(each)
+    for (has, whole, lacks), group in groups.items():
+        wanted, steps, hosts = [], [], [each.host for each in group]
+        for each in group:
             for adapter, number, leaf in lacks:
-                port = wiring.add_absent(ADAPTER, f"{host} {adapter}".strip(), host), number
-                if leaf:
-                    wanted.append(((leaf, 0), port))
-                action = f"connect {wiring.text(port)}" if leaf else "check its cable and its leaf"
-                steps.append(wiring.step((leaf, 0) if leaf else port, f"No link: {action}"))
+                port = wiring.add_absent(ADAPTER, f"{each.host} {adapter}".strip(), each.host), number
+                if leaf is None:
+                    steps.append(wiring.step(port, "No link: check its cable and its leaf"))
+                    continue
+                at = leaf, 0 if (leaf, each.slot) in wiring.far else each.slot
+                wanted.append((at, port))
+                steps.append(wiring.step(at, f"No link: connect {wiring.text(port)}"))
         subject = ", ".join(f"{adapter} port {number}".strip() for adapter, number, _leaf in lacks)
         leaves = fold(wiring.name(leaf) for _adapter, _number, leaf in lacks if leaf)
         evidence = f"{count(has, 'port')} on the fabric, where {whole:,} hosts like it have {has + len(lacks)}"

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -117,6 +117,7 @@ def _move(wiring: Wiring, move: Move) -> Found:
 def _missing(fleet: Fleet, wiring: Wiring, cables: list[Cable]) -> Iterator[Found]:
     present = {wiring.host(guid) for guid in wiring.nodes} if cables else set()
     groups: dict[str | Cable, list[Cable]] = defaultdict(list)
+    lacking = Counter(guid for cable in cables for guid, _port in cable if wiring.is_switch(guid))
     unread = []
     for cable in cables:
         absent = [guid for guid, _port in cable if guid in wiring.absent]
@@ -130,7 +131,9 @@ def _missing(fleet: Fleet, wiring: Wiring, cables: list[Cable]) -> Iterator[Foun
         evidence = f"{count(len(unread), 'cable')} could not be compared, such as {wiring.cable_text(unread[0])}"
         yield presence.NOT_CHECKED.found("the plan", evidence)
     for device, group in groups.items():
-        steps = [wiring.step(a, f"No link: connect it to {wiring.text(b)}") for a, b in group]
+        # A cable between two switches is listed under the one that lacks more.
+        ends = [sorted(cable, key=lambda end: -lacking[end[0]]) for cable in group]
+        steps = [wiring.step(a, f"No link: connect it to {wiring.text(b)}") for a, b in ends]
         subject, evidence = wiring.cable_text(group[0]), "it is in the plan and has no link"
         if len(group) > 1:
             subject, evidence = str(device), f"not on the fabric; the plan has {len(group)} cables, such as {subject}"
