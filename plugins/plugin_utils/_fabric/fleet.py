@@ -113,6 +113,8 @@ class Subnet:
     managers: list[Manager] | None = None
     errors: Errors | None = None
     problems: dict[str, str] = field(default_factory=dict)
+    # By node GUID and port number, for the ports that were asked.
+    abilities: dict[tuple[str, int], model.Ability] = field(default_factory=dict)
 
     @cached_property
     def ports(self) -> dict[str, tuple[model.Node, model.NodePort]]:

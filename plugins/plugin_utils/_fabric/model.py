@@ -23,7 +23,10 @@ class NodePort(TypedDict):
 
 
 class Node(TypedDict, total=False):
-    """A switch has `lid`, and any other node `host` and `ports`. An adapter that a host reported has `device`."""
+    """A switch has `lid`, and any other node `host` and `ports`. An adapter that a host reported has `device`.
+
+    A surveyed switch has `model` and `firmware`, which are None where they could not be read.
+    """
 
     type: str
     guid: str
@@ -36,6 +39,17 @@ class Node(TypedDict, total=False):
     host: str | None
     ports: list[NodePort]
     device: str
+    model: str | None
+    firmware: str | None
+
+
+class Ability(TypedDict):
+    """What a port could run at, and what it is allowed to. Speeds are keys of LANE_GBPS, and widths count lanes."""
+
+    supported_speeds: list[str]
+    enabled_speeds: list[str]
+    supported_widths: list[int]
+    enabled_widths: list[int]
 
 
 class End(TypedDict):
