@@ -31,6 +31,7 @@ GUIDES = {
     "ofed": "driver-stacks",
     "opensm": "subnet-managers",
     "rdma_tuning": "tuning",
+    "ufm_partitions": "ufm-api",
 }
 
 

@@ -71,7 +71,9 @@ class ActionModule(CycleAction):
 
     def _describe(self, hosts: list[str]) -> dict[str, Description]:
         seen = functools.lru_cache(maxsize=64)(functools.partial(self.store.find, OBSERVATION))
-        cluster = Cluster(hosts, hosts, lambda host: self.store.load(SETTINGS, host)["settings"], seen)
+        cluster = Cluster(
+            hosts, hosts, lambda host: self.store.load(SETTINGS, host)["settings"], seen, variable=self.variable
+        )
         found = {host: self._connection_of(host) for host in hosts}
         for role in roles.planners().values():
             for host, said in (role.describe(cluster) if role.describe else {}).items():

@@ -8,16 +8,18 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 
 from ..module_utils._fabric.traffic import Job, Result
+from ..module_utils._system.errors import Failure
 from ..module_utils._typing import Reply
 from ..plugin_utils._core import refusals
 from ..plugin_utils._core.action import CycleAction
-from ..plugin_utils._core.store import RUN, Key
+from ..plugin_utils._core.store import RUN, SETTINGS, Key
 from ..plugin_utils._core.variables import plain
 from ..plugin_utils._fabric import exchange, gather, options, survey, traffic
 from ..plugin_utils._fabric.exchange import COMPLAINTS, JOBS, PASS, RESULTS, SERVERS
+from ..plugin_utils._fabric.fleet import Fleet
 from ..plugin_utils._fabric.model import FabricError
 from ..plugin_utils._fabric.options import OPTIONS, Options
-from ..plugin_utils._fabric.survey import SURVEYS, Surveyor
+from ..plugin_utils._fabric.survey import FROM_UFM, SURVEYS, Surveyor
 
 SURVEYOR: Key[Surveyor] = Key("surveyor")
 # A batch, and the GUIDs of its cabled ports.
@@ -61,14 +63,38 @@ class ActionModule(CycleAction):
         # Most fabrics are covered by the first pass. The second then needs no look at the hosts.
         wanted, playing = self.store.find(PORTS), plain(self.variables["ansible_play_batch"])
         done = wanted and wanted[0] == playing and survey.covered(surveys).issuperset(wanted[1])
-        if self.options["survey"] and not done:
+        if self.options["survey"] and not done and self.store.find(FROM_UFM) is None:
             fleet = gather.from_store(self.store, self.variables)
             chosen = survey.choose(fleet, surveys, self.options["surveyors"])
+            in_vain = not fleet.subnets and bool(surveys or not chosen)
+            if self._ask_ufm(fleet, in_vain):
+                chosen = []
             guids = [port.guid for member in fleet.observed for port in member.cabled()]
             self.store.save(PORTS, RUN, (playing, guids))
         for each in chosen:
             self.store.save(SURVEYOR, each["host"], each)
         return {"surveyors": [each["host"] for each in chosen], "traffic": self.options["traffic"]}
+
+    def _ask_ufm(self, fleet: Fleet, in_vain: bool) -> bool:
+        """Whether the survey is UFM's. `in_vain` says that no host can survey, or that the first ones have failed."""
+        source = self.options["source"]
+        if source == "hosts" or (source == "auto" and not in_vain):
+            return False
+        readings = ((name, self.store.find(SETTINGS, name)) for name in fleet.members)
+        host = next((name for name, read in readings if read and read["settings"]["ufm_partitions"]["url"]), None)
+        if host is None and source == "ufm":
+            raise FabricError(refusals.sentence("ufm_url", None, "ib_fabric_source is ufm", "Give UFM's address"))
+        if host is None:
+            return False
+        from ..plugin_utils._fabric import from_ufm
+        from ..plugin_utils._subnet import ufm
+
+        node_guids = {guid: port.device["node_guid"] or guid for guid, port in fleet.ports.items()}
+        try:
+            self.store.save(FROM_UFM, RUN, from_ufm.survey(ufm.connect(host, self.variable), node_guids))
+        except Failure as error:
+            self.store.save(FROM_UFM, RUN, str(error))
+        return True
 
     def _survey(self) -> None:
         mine, surveys = self.store.load(SURVEYOR, self.host), self.store.find(SURVEYS) or []

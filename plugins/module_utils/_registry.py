@@ -9,6 +9,7 @@ from . import (  # noqa: F401, I001  # pylint: disable=unused-import
     _mpss,
     _ib_adapter,
     _rdma_tuning,
+    _ufm_partitions,
     _opensm,
     _ipoib,
     _ufm,

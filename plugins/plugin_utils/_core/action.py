@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._system.errors import Failure, explain
@@ -17,7 +17,7 @@ from . import fleet, interpreter, planning, roles
 from .bulk import without_collector
 from .cycle import Cycle, Stage
 from .store import CHANGED, FAILURE, INFERRED, LOOK, OBSERVATION, OBSERVED, RESET, SETTINGS, Look, Store
-from .variables import plain, read_settings
+from .variables import plain, read_settings, value_of
 
 if TYPE_CHECKING:
     from ...module_utils._facts.observation import Observation, Wish
@@ -88,8 +88,18 @@ class CycleAction(ActionBase):
 
     def share(self, selected: Sequence[str]) -> None:
         play = fleet.SITE if "__ib_site" in self.variables else self._task.get_play()._uuid
-        if refusal := fleet.share(self.store, selected, play, self.variables, self.cycle.check_mode):
+        if refusal := fleet.share(self.store, selected, play, self.variables, self.cycle.check_mode, self.variable):
             raise Failure(refusal)
+
+    def variable(self, host: str, name: str) -> object:
+        """Another host's `hostvars` lack the variables of the play, which this task has."""
+        theirs = self.variables["hostvars"][host] if host != self.variables["inventory_hostname"] else {}
+        try:
+            if name in theirs:
+                return value_of(theirs, name, lambda value: value)
+            return value_of(self.variables, name, self._templar.template)
+        except AnsibleError as error:
+            raise Failure(f"{host}: {name} cannot be expanded ({error}). Define what it refers to.") from None
 
     def plan(self, selected: Sequence[str], stage: Stage) -> None:
         self.share(selected)

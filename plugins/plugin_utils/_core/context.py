@@ -57,6 +57,8 @@ class Cluster(Generic[S]):
     observation: Callable[[str], Observation | None] = lambda host: None
     inventory: Mapping[str, Sequence[str]] = field(default_factory=dict)
     check_mode: bool = False
+    # A host's variable, for what is too secret or too long to be kept in the settings of each.
+    variable: Callable[[str, str], object] = lambda host, name: None
     refusals: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def members(self, group: str) -> Sequence[str]:

@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import refusals, roles
@@ -78,7 +80,14 @@ def new_warnings(store: Store, hosts: Sequence[str]) -> list[str]:
     return refusals.listing(found).splitlines()
 
 
-def share(store: Store, selected: Sequence[str], play: str, variables: Mapping[str, Any], check_mode: bool) -> str:
+def share(
+    store: Store,
+    selected: Sequence[str],
+    play: str,
+    variables: Mapping[str, Any],
+    check_mode: bool,
+    variable: Callable[[str, str], object],
+) -> str:
     """Gives the refusals. A role is asked again only when what it reads is new, and not for each batch."""
 
     def holds(role: str, last: Outcome | None) -> bool:
@@ -93,26 +102,35 @@ def share(store: Store, selected: Sequence[str], play: str, variables: Mapping[s
         due = [role for role in spanning if not holds(role, outcomes.get(role))]
         if due:
             taken = time.monotonic()
-            playing = store.load(EVERYONE) if play == SITE else plain(variables["ansible_play_hosts_all"])
-            refused = _ask(store, due, playing, variables, check_mode)
+            refused = _ask(store, due, cluster(store, due, variables, check_mode, variable))
             outcomes.update({role: Outcome(play, taken, refused[role]) for role in due})
             store.save(OUTCOMES, RUN, outcomes)
     return "\n".join(filter(None, (outcomes[role].refusal for role in spanning)))
 
 
-@without_collector()
-def _ask(
-    store: Store, due: list[str], playing: list[str], variables: Mapping[str, Any], check_mode: bool
-) -> dict[str, str]:
+def cluster(
+    store: Store,
+    wanted: list[str],
+    variables: Mapping[str, Any],
+    check_mode: bool,
+    variable: Callable[[str, str], object],
+) -> Cluster[Any]:
+    """As the store has it now, with the settings of the `wanted` roles too."""
+    playing = store.load(EVERYONE) if "__ib_site" in variables else plain(variables["ansible_play_hosts_all"])
     inventory = plain(variables["groups"])
     hosts = sorted({*playing}.union(*(inventory.get(group, ()) for group in roles.GROUPS)))
-    read = functools.cache(lambda host: settings(store, host, variables, due))
+    read = functools.cache(lambda host: settings(store, host, variables, wanted))
     seen = functools.lru_cache(maxsize=64)(functools.partial(store.find, OBSERVATION))
-    refused, shares = {}, {}
+    return Cluster(hosts, playing, read, seen, inventory, check_mode, variable)
+
+
+@without_collector()
+def _ask(store: Store, due: list[str], whole: Cluster[Any]) -> dict[str, str]:
+    refused, shares, playing = {}, {}, whole.playing
     for role in due:
-        cluster, fleet = Cluster(hosts, playing, read, seen, inventory, check_mode), roles.planners()[role].fleet
-        shares[role] = fleet(cluster) if fleet else {}
-        refused[role] = _refuse(store, {host: cluster.refusals.get(host, []) for host in playing})
+        own, fleet = dataclasses.replace(whole, refusals=defaultdict(list)), roles.planners()[role].fleet
+        shares[role] = fleet(own) if fleet else {}
+        refused[role] = _refuse(store, {host: own.refusals.get(host, []) for host in playing})
     for host in playing:
         mine = {role: share[host] for role, share in shares.items() if host in share}
         if mine:

@@ -82,9 +82,16 @@ class ManagerPort(TypedDict):
 
 class Managers(TypedDict, total=False):
     manager: bool
+    timeout: int
+    guids: list[str]  # Its ib_port_guids.
+    listed: dict[str, str]  # The partitions that this host's own variables list, by key.
     options: Pairs
     ports: list[ManagerPort]
     other_manager: str
+
+
+class Api(TypedDict):
+    url: str | None  # UFM's.
 
 
 class Checks(TypedDict):
@@ -105,6 +112,7 @@ class Everything(WithNetwork, total=False):
     ofed: Stack
     ib_adapter: Adapters
     opensm: Managers
+    ufm_partitions: Api
 
 
 def interfaces(settings: WithNetwork) -> list[Interface]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ...module_utils._facts.types import Port as PortFacts
     from ...module_utils._subnet.managers import Manager
     from ...module_utils._system.release import System
+    from ...module_utils._ufm_api.resources import Alarm
     from .cabling.plan import Plan
     from .cabling.wiring import Wiring
     from .files import Saved
@@ -115,6 +116,7 @@ class Subnet:
     problems: dict[str, str] = field(default_factory=dict)
     # By node GUID and port number, for the ports that were asked.
     abilities: dict[tuple[str, int], model.Ability] = field(default_factory=dict)
+    alarms: list[Alarm] = field(default_factory=list)
 
     @cached_property
     def ports(self) -> dict[str, tuple[model.Node, model.NodePort]]:
@@ -141,6 +143,8 @@ class Fleet:
     # Host, port and why its survey failed.
     unsurveyed: list[tuple[str, str, str]] = field(default_factory=list)
     survey_wanted: bool = True
+    # Why UFM gave no survey, if it was asked.
+    ufm_failure: str | None = None
     snapshot: Saved | None = None
     # The files of ib_fabric_file, in a run that surveys for itself.
     captures: list[Subnet] = field(default_factory=list)

@@ -41,6 +41,11 @@ def from_store(store: Store, variables: Mapping[str, Any]) -> Fleet:
             fleet.absent_managers[name] = Member(name, LISTED)
             _note_manager(fleet.absent_managers[name], cluster.settings(store, name, variables))
     survey.add(fleet, store.find(survey.SURVEYS) or [])
+    from_ufm = store.find(survey.FROM_UFM)
+    if isinstance(from_ufm, str):
+        fleet.ufm_failure = from_ufm
+    elif from_ufm:
+        fleet.subnets.append(from_ufm)
     return fleet
 
 

@@ -99,6 +99,8 @@ Section = Literal["switches", "adapters", "routers", "undescribed"]
 SECTIONS: dict[str, Section] = {SWITCH: "switches", ADAPTER: "adapters", ROUTER: "routers"}
 NODE_SECTIONS: list[Section] = [*SECTIONS.values(), "undescribed"]
 SIDES: Final = ("a", "b")
+# In place of a host, as the surveyor of a subnet.
+UFM = "UFM's API"
 
 _FACTORY = re.compile(
     r"Mellanox Technologies|Aggregation Node| InfiniBand (?:HCA|adapter)"
@@ -155,6 +157,14 @@ def by_guid(fabric: Fabric) -> dict[str, Node]:
 
 def port_guids(fabric: Fabric) -> dict[str, tuple[Node, NodePort]]:
     return {port["guid"]: (node, port) for node in fabric["adapters"] for port in node["ports"]}
+
+
+def cable(near: End, far: End, lanes: int | None, speed: str | None) -> Link:
+    """A switch comes first, so that a cable is the same whichever end was read first."""
+    if (near["type"] != SWITCH, near["guid"], near["port"]) > (far["type"] != SWITCH, far["guid"], far["port"]):
+        near, far = far, near
+    rate = lanes * LANE_GBPS[speed] if lanes and speed in LANE_GBPS else None
+    return {"a": near, "b": far, "width": lanes, "speed": speed, "rate_gbps": rate}
 
 
 def end_text(end: End) -> str:

@@ -21,6 +21,7 @@ class Options(TypedDict):
     snapshot: str | None
     save_snapshot: bool
     survey: bool
+    source: str
     surveyors: list[str]
     interval: float
     timeout: float
@@ -54,6 +55,7 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     "snapshot": values.optional(values.place),
     "save_snapshot": values.boolean,
     "survey": values.boolean,
+    "source": values.choice("auto", "hosts", "ufm"),
     "surveyors": values.list_of(values.text),
     "interval": values.number(0),
     "timeout": values.number(1),

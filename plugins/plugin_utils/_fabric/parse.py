@@ -110,17 +110,12 @@ class _Run:
         self.unanswered: list[silence.Query] = []
 
     def cable(self, near: End, far: End, width: str, speed: str) -> None:
-        here, there = (near["guid"], near["port"]), (far["guid"], far["port"])
-        self.listed.add(here)
-        # A switch comes first, so that a cable is the same whichever end was read first.
-        if (near["type"] != SWITCH, here) > (far["type"] != SWITCH, there):
-            near, far, here, there = far, near, there, here
-        lanes = None if width == "??" else int(width[:-1])
-        rate = lanes * model.LANE_GBPS[speed] if lanes and speed in model.LANE_GBPS else None
-        known = self.links.get((here, there))
+        self.listed.add((near["guid"], near["port"]))
+        link = model.cable(near, far, None if width == "??" else int(width[:-1]), None if speed == "???" else speed)
+        places = (link["a"]["guid"], link["a"]["port"]), (link["b"]["guid"], link["b"]["port"])
+        known, rate = self.links.get(places), link["rate_gbps"]
         if known is None or (rate is not None and (known["rate_gbps"] is None or rate < known["rate_gbps"])):
-            name = None if speed == "???" else speed
-            self.links[here, there] = {"a": near, "b": far, "width": lanes, "speed": name, "rate_gbps": rate}
+            self.links[places] = link
 
     def fabric(self) -> Fabric:
         if self.damage:

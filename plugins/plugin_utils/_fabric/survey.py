@@ -30,6 +30,8 @@ class Parsed(Survey, total=False):
 
 
 SURVEYS: Key[list[Parsed]] = Key("surveys")
+# What UFM shows, or why it shows nothing.
+FROM_UFM: Key[Subnet | str] = Key("ufm-survey")
 
 
 def covered(surveys: Iterable[Parsed]) -> set[str]:

@@ -25,7 +25,10 @@ SCHEDULE: Key[Schedule] = Key("rollout")
 ENTRY: Key[Entry] = Key("rollout-entry")
 OUTCOME: Key[Outcome] = Key("rollout-outcome")
 LOST = "the connection to the host was lost"
-KEYS_FIRST = "its partition keys must come from the subnet managers, which go last. Run site.yml --tags opensm first"
+KEYS_FIRST = (
+    "its partition keys must come from the subnet managers, which go last. Run site.yml --tags opensm first, "
+    "or with UFM --tags ufm_partitions"
+)
 REKEY_FIRST = "managers with different keys would each be master until the last one. Run site.yml --tags opensm first"
 SLICED = (
     "another run could take {} down at the same time. "

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -15,8 +14,7 @@ from ...module_utils._subnet.partition_file import DEFAULT, KEYWORDS, Source
 from ...module_utils._system.formats import variables
 from .._core.context import Description, Request
 from .._core.values import Invalid
-from .._hostlist import natural
-from .._subnet import ports
+from .._subnet import members, ports
 from .._subnet.partitions import MTU_CODES, RATE_CODES
 from . import files, inherited, options
 from .kept_partitions import has_rules
@@ -26,9 +24,6 @@ from .types import Cluster, Context, Settings
 
 if TYPE_CHECKING:
     from ...module_utils._opensm.probe import Options
-
-# More members than this get a group of their own.
-MOST_LISTED = 8
 
 
 def survey(settings: Settings) -> Request[Options]:
@@ -204,39 +199,13 @@ def _partition(
     spreads = "indx0" in flags and not all("indx0" in rule["flags"] for rule in rules)
     if overruled or spreads or not mentions or any(word == "both" for _name, word in mentions):
         return None
-    name = "Default" if key == DEFAULT else sources[0].name
-    if (
-        not re.fullmatch(r"\w[\w.-]{0,30}", name, re.ASCII)
-        or name.lower() in taken
-        or (key != DEFAULT and name.lower() == "default")
-    ):
-        name = f"partition_{key[2:]}"
+    name = members.usable_name(sources[0].name, key, taken)
     entry: dict[str, object] = {"name": name} | ({} if key == DEFAULT else {"pkey": key})
     for field, flag, codes in (("mtu", "mtu", MTU_CODES), ("rate_gbps", "rate", RATE_CODES)):
         code = options.number(flags.get(flag, ""))
         for value in (value for value, each in codes.items() if each == code and "ipoib" in flags):
             entry[field] = value
     entry |= {} if "ipoib" in flags else {"ipoib": False}
-    entry["members"] = _members(dict(mentions), re.sub(r"\W", "_", name), roster, found)
+    entry["members"] = members.in_words(dict(mentions), name, roster.observed, found)
     # Those that the hosts have are in ipoib_interfaces.
     return entry | ({"interfaces": False} if "ipoib" in flags and key != DEFAULT else {})
-
-
-def _members(members: dict[str, str], name: str, roster: Roster, found: dict[str, Description]) -> list[str]:
-    """A host stands for its ports where they are all members alike."""
-    left, named = dict(members), dict[str, str]()
-    for word in ("full", "limited"):
-        hosts = [
-            host
-            for host, guids in roster.observed.items()
-            if guids and all(members.get(each) == word for each in guids)
-        ]
-        for host in hosts:
-            for guid in roster.observed[host]:
-                left.pop(guid, None)
-        group = f"partition_{name}" + "_limited" * (word == "limited")
-        for host in hosts if len(hosts) > MOST_LISTED else ():
-            found[host].groups.append(group)
-        named |= dict.fromkeys([group] if len(hosts) > MOST_LISTED else sorted(hosts, key=natural), word)
-    ordered = sorted((named | left).items(), key=lambda pair: pair[0] not in KEYWORDS)
-    return [member if word == "full" else f"{member}={word}" for member, word in ordered]

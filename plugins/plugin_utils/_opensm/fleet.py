@@ -6,6 +6,7 @@ from __future__ import annotations
 from .._core import published
 from .._core.planning import HostPlanner
 from .._hostlist import fold, natural
+from .._subnet.members import unknown_names
 from . import files, likeness, membership
 from .kept_partitions import Kept
 from .priorities import Priorities
@@ -115,7 +116,7 @@ def _brings_ufm(cluster: Cluster, host: str) -> bool:
 def _check_partitions(cluster: Cluster, own: Own) -> bool:
     """Few hosts read every member, and those may be outside the run."""
     faults = own.get("partition_faults", [])
-    unknown = membership.unknown_names(cluster, own.get("partitions") or []) if own.get("partitions") else []
+    unknown = unknown_names(cluster, own.get("partitions") or []) if own.get("partitions") else []
     for host in cluster.playing if faults or unknown else ():
         cluster.refusals[host] += faults
         for refusal in unknown:

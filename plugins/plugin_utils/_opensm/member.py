@@ -110,7 +110,7 @@ def expectation(context: Context) -> tuple[list[Step], Wait | None]:
         advice = {
             "manager": f"Add one or two hosts to the group {GROUP}, or start the manager of a switch or of UFM. "
             "If this is a slice of the inventory, run the managers' slice first",
-            "partitions": f"{GROUP} is empty, so add the port to the partition on the switch or in UFM. "
+            "partitions": f"{GROUP} is empty, so add the port to the partition on the switch, or set ufm_url. "
             "If this is a slice of the inventory, run the whole",
         }
     # UFM starts later in the run, and needs IPoIB first.

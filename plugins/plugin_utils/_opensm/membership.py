@@ -10,13 +10,13 @@ from ...module_utils._opensm.installation import MARK
 from ...module_utils._subnet import partition_file
 from ...module_utils._subnet.partition_file import DEFAULT, GROUP_FLAGS, KEYWORDS
 from .._core.render import render
-from .._core.values import closest
 from .._hostlist import fold, natural
+from .._subnet.members import named_hosts
 from .._subnet.partitions import EVERY_HOST, MTU_CODES, Partition
 from .kept_partitions import KEPT_PART, Kept
 from .options import is_same
 from .roster import Roster
-from .types import Cluster, Refusal
+from .types import Refusal
 
 if TYPE_CHECKING:
     from ...module_utils._opensm.types import (
@@ -33,18 +33,6 @@ class Rule(Partition):
     ports: dict[str, Entry]
     flags: dict[str, str]  # Inherited ones.
     multicast: list[str]
-
-
-def unknown_names(cluster: Cluster, definitions: list[Partition]) -> list[Refusal]:
-    """Refusals for the members that are neither a group nor a host."""
-    known = {*cluster.inventory, *cluster.hosts}.union(*cluster.inventory.values())
-    wrong = [(one["name"], name) for one in definitions for name in one["names"] if name not in known]
-    found = []
-    for partition, name in wrong[:10]:
-        guess = closest(name, cluster.inventory, 0.75)
-        remedy = f"Write {guess!r}" if guess else "Correct the name. If this is a slice of the inventory, run the whole"
-        found.append((f"a member of {partition} in ib_partitions", name, "no group or host has that name", remedy))
-    return found
 
 
 def rules_in(text: str | None) -> dict[str, partition_file.Rule]:
@@ -95,11 +83,7 @@ class Table:
 
     def _named_hosts(self, definition: Partition, before: Members) -> dict[str, str]:
         inventory = self.roster.cluster.inventory
-        hosts: dict[str, str] = {}
-        for name, membership in definition["names"].items():
-            for host in inventory.get(name, ()):
-                hosts[host] = "full" if hosts.get(host) == "full" else membership
-        hosts.update({name: membership for name, membership in definition["names"].items() if name not in inventory})
+        hosts = named_hosts(definition, inventory)
         groups = {name for name in definition["names"] if name in inventory}
         return {**hosts, **self._absent_hosts(definition, groups, before)} if groups else hosts
 

@@ -50,7 +50,7 @@ def plan(context: Context) -> Plan:
         "steps": found["steps"] + waits,
         "wait": wait,
         # With no manager in the inventory, no step of a real run would help, so --check fails as that run would.
-        "hopeless": not own["has_managers"],
+        "hopeless": not (own["has_managers"] or context.is_due("ufm_partitions")),
         "timeout": own["timeout"],
         "live": context.common["activate"],
     }

@@ -224,6 +224,8 @@ def overview(report: Report) -> list[str]:
         if subnet["managers"]:
             listed = ", ".join(f"{each['state']} on {each['host'] or each['guid']}" for each in subnet["managers"])
             lines.append(f"Managers of {subnet['name']}: {listed}")
+        if subnet["surveyor"] == model.UFM:
+            lines.append("From UFM: its alarms stand for the subnet managers and error counters, which were not read")
     if is_from_file(report):
         lines.append("From a saved file: hosts, subnet managers and error counters were not checked")
     if report["traffic"]:

@@ -6,6 +6,7 @@ ib_fabric_pattern: true
 ib_fabric_snapshot: ""
 ib_fabric_save_snapshot: false
 ib_fabric_survey: true
+ib_fabric_source: auto
 ib_fabric_surveyors: []
 ib_fabric_interval: 5
 ib_fabric_timeout: 300

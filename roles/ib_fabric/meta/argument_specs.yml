@@ -46,6 +46,12 @@ argument_specs:
         description: >-
           Read the cables, subnet managers and error counters of each subnet. Turn it off where hosts may not, as in
           virtual machines. The node rules still ask each port's subnet manager.
+      ib_fabric_source:
+        type: raw
+        default: auto
+        description: >-
+          Where the survey comes from: C(hosts), C(ufm), or with C(auto) from UFM when C(ufm_url) is set and no host
+          can survey.
       ib_fabric_surveyors:
         type: raw
         default: []

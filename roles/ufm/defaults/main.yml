@@ -15,3 +15,10 @@ ufm_allow_restart: false
 ufm_ha_device:
 ufm_ignore_checks: []
 ufm_timeout: 600
+ufm_url:
+ufm_username:
+ufm_password:
+ufm_token:
+ufm_validate_certs: true
+ufm_ca_path:
+ufm_api_timeout: 120

@@ -65,3 +65,28 @@ argument_specs:
         description: Seconds to wait for the web interface and an ACTIVE port.
         type: raw
         default: 600
+      ufm_url:
+        description: The address of UFM's REST API. Set it for all hosts, which need not be in C(ib_ufm).
+        type: raw
+      ufm_username:
+        description: With C(ufm_password).
+        type: raw
+      ufm_password:
+        description: That user's password.
+        type: raw
+        no_log: true
+      ufm_token:
+        description: An access token, in place of a password.
+        type: raw
+        no_log: true
+      ufm_validate_certs:
+        description: Whether UFM's certificate must be trusted.
+        type: raw
+        default: true
+      ufm_ca_path:
+        description: A PEM file on the controller, with the certificate of the authority to trust.
+        type: raw
+      ufm_api_timeout:
+        description: Seconds that a request may stay silent, and that UFM may take to show a change.
+        type: raw
+        default: 120

@@ -18,7 +18,7 @@ HOST_FLOORS = [
     {"_typing"},
     {"_system"},
     {"_facts", "_kmod", "_pkg", "_subnet"},
-    {"_findings", "_guard", "_fabric", "_stack"},
+    {"_findings", "_guard", "_fabric", "_stack", "_ufm_api"},
 ]
 FAULTS = [
     ("module_utils/_facts/devices.py", '"node_guid":', '"node_giud":'),

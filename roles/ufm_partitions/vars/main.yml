@@ -1,0 +1,2 @@
+---
+__ufm_partitions_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'ufm_partitions') }}"
