@@ -1,14 +1,16 @@
 ---
-- name: Check that the host may go down
-  ansible.builtin.include_role:
-    name: ibstack.infiniband.ib_common
-    tasks_from: recheck
-    rolespec_validate: false
-  when: not ansible_check_mode
-
 - name: Reset
   when: __ib_adapter_plan.activation == 'reset'
   block:
+    - name: Check that the host may lose its ports
+      ansible.builtin.include_role:
+        name: ibstack.infiniband.ib_common
+        tasks_from: recheck
+        rolespec_validate: false
+      vars:
+        __ib_common_reboots: false
+      when: not ansible_check_mode
+
     - name: Reset the cards
       ibstack.infiniband._ib_adapter:
         step: reset
@@ -21,6 +23,13 @@
 - name: Reboot for what is not loaded
   when: __ib_adapter_plan.activation == 'reboot'
   block:
+    - name: Check that the host may reboot
+      ansible.builtin.include_role:
+        name: ibstack.infiniband.ib_common
+        tasks_from: recheck
+        rolespec_validate: false
+      when: not ansible_check_mode
+
     - name: Note what the reboot is for
       ibstack.infiniband._ib_adapter:
         step: leave
