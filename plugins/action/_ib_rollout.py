@@ -55,7 +55,7 @@ class ActionModule(CycleAction):
     def _schedule(self, ledger: Ledger, nodes: Any) -> Reply:
         playing = plain(self.variables["ansible_play_hosts_all"])
         schedule = ledger.make_schedule(playing, nodes, bool(self._task.check_mode))
-        self._display.display(report.plan(schedule, ledger.steps()))
+        self._display.display(report.plan(schedule, ledger.steps(), ledger.versions()))
         changing = roles.changing(self.tagged())
         drivers = [role for role in changing if role in DRIVERS]
         return {

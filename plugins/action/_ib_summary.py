@@ -82,6 +82,10 @@ class ActionModule(CycleAction):
                 member.pending = []
         findings = _diagnose(fleet) if chosen else own_findings(fleet)
         report = document.build(fleet, findings, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
+        if chosen:
+            from ..plugin_utils._report import versions
+
+            versions.add(report, fleet)
         self._lines = terminal.summary(report)
         if "__ib_site" in self.variables:
             self._tell_changes(fleet, report["time"])

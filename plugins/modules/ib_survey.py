@@ -8,6 +8,8 @@ short_description: Read the cables, subnet managers and error counters of whole 
 version_added: 1.0.0
 description:
   - Runs C(ibnetdiscover), C(saquery), C(sminfo) and C(ibqueryerrors) once for each subnet that the ports are on.
+  - It asks the switches for their firmware with C(vendstat), and the ports of slow links for their settings with
+    C(iblinkinfo) and C(smpquery). The questions of each kind end after 15 seconds.
   - It changes nothing and clears no counter. It needs root, C(ib_umad) and the package C(infiniband-diags).
   - The role C(ib_fabric) runs it on one host of each subnet, and keeps the result on the controller.
 author: The ibstack maintainers (@ibstack)
@@ -83,6 +85,15 @@ subnets:
     errors:
       description: The ports with physical errors C(before) and C(after) C(seconds). Null if they could not be read.
       type: dict
+    firmware:
+      description: The firmware of each switch that answered, by GUID. Absent if the subnet has no master.
+      type: dict
+    abilities:
+      description:
+        - The ports of up to 128 links that run below what both ends support, each with C(guid), C(port),
+          C(supported_speeds), C(enabled_speeds), C(supported_widths) and C(enabled_widths). Absent like C(firmware).
+      type: list
+      elements: dict
     problems:
       description: Why C(managers) or C(counters) could not be read.
       type: dict

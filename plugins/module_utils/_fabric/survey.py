@@ -3,13 +3,16 @@
 
 import re
 import time
-from typing import Dict, List, NamedTuple, Optional, Set, Tuple
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from .._facts.error_counters import SYSFS_NAMES
 from .._subnet.managers import Manager, command, manager_at
 from .._subnet.managers import managers as listed_managers
 from .._system.commands import NOT_FOUND, Result, run
 from .._typing import NotRequired, TypedDict
+
+if TYPE_CHECKING:
+    from .abilities import PortAbility
 
 ERROR_ROW = re.compile(r"^\s+GUID (0x[0-9a-f]+) port (\d+): (.*)$", re.M)
 PORT_GUID = re.compile(r"\]\(([0-9a-f]+)\)|^switchguid=0x([0-9a-f]+)", re.M)
@@ -52,6 +55,8 @@ class Survey(Place, total=False):
     managers: Optional[List[Manager]]
     errors: Optional[Errors]
     problems: Dict[str, str]
+    firmware: Dict[str, str]
+    abilities: List["PortAbility"]
 
 
 # One run of ibqueryerrors. It lists only the ports that have errors. `silent` names the nodes that did not answer.
@@ -91,9 +96,19 @@ def survey(ports: List[Place], managers: List[Known], interval: float, timeout: 
                 waiting.append((record, first))
             elif first:
                 record["errors"] = {"seconds": 0, "before": [], "after": []}
+            if NODE.search(found.out):
+                _ask_nodes(record, timeout)
     for record, first in waiting:
         record["errors"] = _watch(record, first, interval, timeout)
     return records
+
+
+def _ask_nodes(record: Survey, timeout: float) -> None:
+    """It fills the wait for the second scan. The imports are late, since site.yml loads this file for its types."""
+    from . import abilities, switch_firmware
+
+    record["firmware"] = switch_firmware.read(record["device"], record["port"], record["text"])
+    record["abilities"] = abilities.read(record["device"], record["port"], timeout)
 
 
 def _watch(record: Survey, first: Scan, interval: float, timeout: float) -> Optional[Errors]:

@@ -7,13 +7,16 @@ import copy
 import functools
 import ipaddress
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import refusals, values
 from .published import Common
 from .roles import DEFAULTS, GROUPS
 from .spelling import file_of
 from .values import Invalid, Parser, T
+
+if TYPE_CHECKING:
+    from .._versions.rows import Row
 
 
 class Inputs:
@@ -102,6 +105,7 @@ class Inputs:
             "kernel": self.get("ib_kernel", values.name(extra="+~")),
             "groups": [group for group in GROUPS if group in self.groups],
             "management_address": self.get("ib_management_address", _address) or self._literal_host(),
+            "compatibility": self.get("ib_compatibility", _compatibility),
         }
 
     def _literal_host(self) -> str | None:
@@ -109,6 +113,15 @@ class Inputs:
             return _address(self.raw("ansible_host") or self.host)
         except Invalid:
             return None
+
+
+def _compatibility(value: Any) -> list[Row]:
+    """Imported late: Ansible compiles each imported file anew on every run, and most sites have no rows."""
+    if value == []:
+        return []
+    from .._versions import rows
+
+    return rows.parse(value)
 
 
 def _address(value: Any) -> str:

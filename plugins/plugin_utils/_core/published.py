@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 if TYPE_CHECKING:
     from ...module_utils._facts.netlink import Route, Rule
+    from .._versions.rows import Row
     from .expect import Declared
 
 Pairs = list[list[str]]
@@ -20,6 +21,7 @@ class Common(TypedDict):
     kernel: str | None
     groups: list[str]
     management_address: str | None
+    compatibility: list[Row]
 
 
 class Stack(TypedDict):

@@ -6,9 +6,9 @@ from __future__ import annotations
 from ...module_utils._findings.engine import judge
 from ...module_utils._findings.finding import Finding
 from .fleet import Fleet
-from .rules import cables, changes, duplicates, managers, odd, pattern, plan, presence, run, traffic, upstream
+from .rules import cables, changes, duplicates, managers, odd, pattern, plan, presence, run, traffic, upstream, versions
 
-RULES = (run, managers, presence, duplicates, cables, changes, plan, pattern, odd, traffic, upstream)
+RULES = (run, managers, presence, duplicates, cables, changes, plan, pattern, odd, versions, traffic, upstream)
 
 
 def diagnose(fleet: Fleet, across: bool = True) -> list[Finding]:

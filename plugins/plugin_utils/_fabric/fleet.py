@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from ...module_utils._facts.types import Port as PortFacts
     from ...module_utils._subnet.managers import Manager
     from ...module_utils._system.release import System
+    from .._versions.rows import Row
     from .cabling.plan import Plan
     from .cabling.wiring import Wiring
     from .files import Saved
     from .traffic import Test
+    from .versions import VersionRow
 
 OK, FAILED, REFUSED, UNREACHABLE, LISTED = "ok", "failed", "refused", "unreachable", "listed"
 
@@ -48,6 +50,7 @@ class Member:
     defers: bool = False
     # Whether opensm_ports picks some of its ports. Without facts, nobody knows which.
     picks_ports: bool = False
+    compatibility: list[Row] = field(default_factory=list)
 
     def drop_out(self, status: str, reason: str) -> None:
         """What was planned before that no longer describes the host."""
@@ -166,6 +169,12 @@ class Fleet:
         from .cabling import plan, plan_file
 
         return plan.Plan(plan_file.read(self.plan_files), self.wiring)
+
+    @cached_property
+    def versions(self) -> list[VersionRow]:
+        from .versions import table
+
+        return table(self)
 
     @cached_property
     def machines(self) -> dict[str, list[Member]]:

@@ -68,6 +68,7 @@ def _member(store: Store, name: str) -> Member:
     if reading:
         member.declared_stack = reading["settings"]["ofed"]["stack"]
         member.management_address = reading["settings"]["ib_common"]["management_address"]
+        member.compatibility = reading["settings"]["ib_common"]["compatibility"]
         _note_manager(member, reading["settings"])
     if health.get("unchecked"):
         member.notices.append(("ib_health", f"not checked: {health['unchecked']}"))

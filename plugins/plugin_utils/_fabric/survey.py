@@ -77,12 +77,27 @@ def extend(surveys: list[Parsed], host: str, answers: list[Survey]) -> list[Pars
         try:
             if "text" in answer:
                 record["fabric"] = parse.parse(record.pop("text"))
+                _note_versions(record)
         except FabricError as error:
             record["failure"] = str(error)
         # A port that the first discovery missed, as when its link came up late, shows the same subnet again.
         again = _switches(record)
         surveys = [survey for survey in surveys if again.isdisjoint(_switches(survey))] + [record]
     return surveys
+
+
+def _note_versions(survey: Parsed) -> None:
+    from .._versions.hardware import switch_model
+
+    firmware = survey.pop("firmware", {})
+    for switch in survey["fabric"]["switches"]:
+        switch["model"], switch["firmware"] = switch_model(switch), firmware.get(switch["guid"])
+
+
+def _abilities(survey: Parsed) -> dict[tuple[str, int], model.Ability]:
+    """The tools name an adapter by its port's GUID."""
+    nodes = {guid: node["guid"] for guid, (node, _port) in model.port_guids(survey["fabric"]).items()}
+    return {(nodes.get(each["guid"], each["guid"]), each["port"]): each for each in survey["abilities"]}
 
 
 def _switches(survey: Parsed) -> set[str]:
@@ -96,5 +111,7 @@ def add(fleet: Fleet, surveys: list[Parsed]) -> None:
             name = f"the subnet on {survey['host']} {port}"
             parts = (survey["managers"], survey["errors"], survey["problems"])
             fleet.subnets.append(Subnet(name, survey["fabric"], survey["host"], *parts))
+            if survey.get("abilities"):
+                fleet.subnets[-1].abilities = _abilities(survey)
         else:
             fleet.unsurveyed.append((survey["host"], port, survey["failure"]))

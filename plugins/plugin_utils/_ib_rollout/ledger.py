@@ -192,6 +192,11 @@ class Ledger:
     def steps(self) -> dict[str, list[str]]:
         return {host: self._store.load(ENTRY, host)["steps"] for batch in self.schedule["batches"] for host in batch}
 
+    def versions(self) -> list[tuple[str, str]]:
+        """What is known of the new stack on each host that gets one."""
+        plans = {host: cast(Reply, self._store.load(PLANS, host)) for host in self.steps()}
+        return [(host, line) for host, each in plans.items() for line in each.get("ofed", {}).get("versions", ())]
+
     def batches_to_run(self) -> list[list[str]]:
         schedule = self._store.find(SCHEDULE)
         return schedule["batches"] if schedule and not schedule["stopped"] and not schedule["check_mode"] else []

@@ -20,11 +20,12 @@ def _grouped(stories: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{fold(names)}: {story}" for story, names in hosts.items()]
 
 
-def plan(schedule: Schedule, steps: Mapping[str, list[str]]) -> str:
+def plan(schedule: Schedule, steps: Mapping[str, list[str]], versions: Iterable[tuple[str, str]] = ()) -> str:
     if not schedule["batches"]:
         return "No host that answered needs a change."
     lines = [f"To change ({len(steps)}):"]
     lines += [f"  {line}" for line in _grouped((host, "; ".join(each)) for host, each in steps.items())]
+    lines += [f"Versions of {line}" for line in _grouped(versions)]
     for number, batch in enumerate(schedule["batches"], 1):
         lines.append(f"Batch {number}: {fold(batch)}" + (" (canary)" if batch[0] in schedule["canaries"] else ""))
     if schedule["need_consent"]:

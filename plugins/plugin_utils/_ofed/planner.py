@@ -53,7 +53,8 @@ def plan(context: Context) -> Plan:
         found.append(steps.run(f"load {', '.join(load)}", loading, {"argv": ["modprobe", "--all", *load]}))
     return {
         "steps": found + [steps.reboot()] * reboot_now,
-        "notices": now.notices,
+        "notices": now.notices + now.answers,
+        "versions": now.answers,
         "reboot": due["reasons"] if due else [],
         "stack": now.stack,
         "change": change,

@@ -42,6 +42,7 @@ class Situation:
         self.record = record if record and record["stack"] in self.kinds and self._as_recorded(record) else None
         self.version = self.record["version"] if self.record else self._found_version()
         self.notices: list[str] = []
+        self.answers: list[str] = []
 
     def _found_version(self) -> str | None:
         return self.installed["doca_version" if self.has == "doca" else "version"]
@@ -166,11 +167,17 @@ def _install(now: Situation, step: str, consent: bool) -> tuple[str, Step]:
     for fault in filter(None, wrong):
         context.refuse("ofed_source", file_name(want["source"] or ""), fault, "Give the media for this host")
     adapters = context.facts["adapters"] if now.common["activate"] else []
-    for objection in releases.dropped_cards(now.stack, want["version"], adapters):
+    dropped = releases.dropped_cards(now.stack, want["version"], adapters)
+    for objection in dropped:
         context.refuse("ofed_source" if want["source"] else "ofed_version", want["version"], *objection)
     if now.stack == "ofed" and want["profile"] != "all" and "ib_subnet_managers" in now.common["groups"]:
         now.notices.append(f"OFED's profile {want['profile']} may lack opensm and ibstat: set ofed_profile: all")
     old, new = releases.title(now.has, now.version), releases.title(now.stack, want["version"])
+    # A repair of the stack that the host has must stay possible.
+    if now.common["activate"] and new != old and not dropped:
+        from . import compatibility
+
+        now.answers = compatibility.answers(context, now.stack)
     return "install", Step(step, Change(STACK, "", old, f"{new}, installed again" if new == old else new, now.reload))
 
 

@@ -5,15 +5,19 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple, TypedDict, cast
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, cast
 
 from ...module_utils._findings.finding import ERROR, SEVERITIES, WARNING, Finding, count
 from ...module_utils._subnet.managers import Manager
+from ...module_utils._typing import NotRequired
 from .._core.values import T
 from .._fabric import files, model
 from .._fabric.fleet import LISTED, Fleet, Member, Subnet
 from .._fabric.traffic import Test
 from .._hostlist import natural
+
+if TYPE_CHECKING:
+    from .._fabric.versions import VersionRow
 
 
 class Cable(TypedDict):
@@ -77,6 +81,9 @@ class Report(TypedDict):
     traffic: list[Test] | None
     fabric: model.Fabric | None
     plan: PlanRow | None
+    # versions.py adds these for the doctor. site.yml does not pay for them.
+    versions: NotRequired[list[VersionRow]]
+    held_down: NotRequired[list[str]]
 
 
 class Line(NamedTuple):
@@ -218,6 +225,10 @@ def overview(report: Report) -> list[str]:
     if fabric:
         sizes = {"switch": len(fabric["switches"]), "adapter": len(fabric["adapters"]), "cable": len(fabric["links"])}
         lines.append("Fabric: " + ", ".join(count(size, noun) for noun, size in sizes.items()))
+    if "versions" in report:
+        from . import versions
+
+        lines += versions.overview(report)
     if plan := report.get("plan"):
         lines.append(f"Plan: {plan['matched']:,} of {count(plan['cables'], 'cable')} are as planned")
     for subnet in report["subnets"]:

@@ -15,7 +15,7 @@ import jinja2
 
 from ...module_utils._findings.node import addresses
 from .._hostlist import fold
-from . import work
+from . import versions, work
 from .document import HostRow, Report, groups, headline, overview
 from .picture import Picture
 from .terminal import host_text
@@ -45,6 +45,8 @@ def render(report: Report) -> str:
         groups=groups(report["findings"]),
         columns=columns,
         rows=[(row["Verdict"], [row[column] for column in columns]) for row in rows],
+        version_columns=versions.COLUMNS,
+        versions=[versions.cells(row) for row in report.get("versions", ())],
         picture=picture,
         work=work.by_switch(report["fabric"], report["findings"]) if report["fabric"] else [],
         # No `<` is left, so no description can end the element that holds this.

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...module_utils._findings.finding import INFO, Finding
-from .._fabric import model
+from .._fabric import held, model
 from .._fabric.cabling.wiring import Wiring
 from .._fabric.fleet import Fleet, Subnet
 from .._fabric.model import Fabric, Link, Step
 from .._hostlist import natural
 
 _SLOW = "Slow: reseat both ends, then replace the cable to {far}"
+_HELD = "Leave the cable to {far}, and correct the port's settings: {evidence}"
 _ACTIONS = {
     "cable-slow": _SLOW,
     "cable-slowed": _SLOW,
@@ -58,7 +59,8 @@ def _steps(fabric: Fabric, findings: list[Finding]) -> Iterator[tuple[Finding, S
             for end in (link["a"], link["b"])
         )
         if finding["id"] not in _OF_THE_SNAPSHOT or near not in repaired:
-            action = _ACTIONS[finding["id"]].format(far=wiring.text(far), evidence=finding["evidence"])
+            wording = _HELD if finding["cause"] == held.CAUSE else _ACTIONS[finding["id"]]
+            action = wording.format(far=wiring.text(far), evidence=finding["evidence"])
             yield finding, wiring.step(near, action)
 
 

@@ -41,3 +41,7 @@ argument_specs:
         description: The host's port GUIDs, so that it keeps its partitions even if it has never been reachable.
         type: raw
         default: []
+      ib_compatibility:
+        description: The site's own rows of versions that were tested together or do not work. C(docs/versions.md) has the keys.
+        type: raw
+        default: []

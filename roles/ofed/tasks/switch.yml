@@ -9,6 +9,7 @@
   ansible.builtin.debug:
     msg:
       change: "{{ __ofed_plan.steps[0] }}"
+      versions: "{{ __ofed_plan.versions | join('; ') }}"
       remove: "{{ __ofed_survey.remove | join(' ') }}"
       remove too: "{{ __ofed_survey.bystanders | join(' ') }}"
       needs a reboot because: "{{ __ofed_survey.reboot | join('; ') }}"

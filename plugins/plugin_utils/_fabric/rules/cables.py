@@ -9,7 +9,7 @@ from typing import Any
 
 from ....module_utils._facts.error_counters import LIMITS, MANY, SYSFS_NAMES, is_grave
 from ....module_utils._findings.finding import ERROR, FABRIC, WARNING, Found, Kind
-from .. import model
+from .. import held, model
 from ..fleet import Fleet, Subnet
 from ..model import Link
 
@@ -17,7 +17,8 @@ CABLE_SLOW = Kind(
     "cable-slow",
     FABRIC,
     WARNING,
-    "A cable lacks lanes, or is slower than one beside it or than four in five between the same models.",
+    "A cable lacks lanes, is held down at one end, or is slower than one beside it or than four in five between the "
+    "same models.",
     "The link trained below its rate: a bad, loose or older cable, or a port held down by configuration.",
     "Reseat both ends, then replace the cable. `iblinkinfo` shows what the two ports can do.",
     explains=("odd-rate",),
@@ -48,8 +49,11 @@ _MOST, _ENOUGH = 0.8, 3
 
 def check(fleet: Fleet) -> Iterator[Found]:
     for subnet in fleet.subnets:
-        for link, evidence in _slow(subnet):
-            yield _finding(CABLE_SLOW, fleet, link, f"runs at {model.rate_text(link)}; {evidence}")
+        short = held.shortfalls(subnet)
+        slow = {key: (each.link, "") for key, each in short.items() if each.held and not each.meant}
+        slow |= {model.link_key(link): (link, f"; {evidence}") for link, evidence in _slow(subnet)}
+        for link, evidence in slow.values():
+            yield held.explained(_finding(CABLE_SLOW, fleet, link, f"runs at {model.rate_text(link)}{evidence}"), short)
         yield from _errors(fleet, subnet)
 
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._findings.finding import ERROR, FABRIC, INFO, WARNING, Found, Kind, count
-from .. import model
+from .. import held, model
 from ..fleet import Fleet
 from ..model import End, Fabric, Link
 from .presence import NOT_CHECKED
@@ -78,12 +78,13 @@ def check(fleet: Fleet) -> Iterator[Found]:
         del then.links[ends]
     new = {ends: link for ends, link in now.links.items() if ends not in then.links}
     at = {place: ends for ends in new for place in ends}
-    explained = set()
+    explained, short = set(), held.shortfalls(*fleet.subnets)
     for ends, old in then.links.items():
         if ends in now.links:
             link = now.links[ends]
             if link["rate_gbps"] and link["rate_gbps"] < (old["rate_gbps"] or 0):
-                yield _finding(CABLE_SLOWED, fleet, link, f"{model.rate_text(link)}, was {model.rate_text(old)}")
+                slowed = _finding(CABLE_SLOWED, fleet, link, f"{model.rate_text(link)}, was {model.rate_text(old)}")
+                yield held.explained(slowed, short)
             continue
         # The adapter's end says where a host went. The switch's end may have been taken by another host.
         moved = at.get(then.place(old["b"])) or at.get(then.place(old["a"]))
