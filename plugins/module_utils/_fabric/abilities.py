@@ -3,17 +3,18 @@
 
 import re
 from collections import Counter
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .._subnet.managers import command
 from .._system.commands import run
 from .._typing import TypedDict
 from . import queries
 
-# A line of iblinkinfo -l. Each link has two, one from each end.
+# A line of iblinkinfo -l. Each link has two, one from each end. An aggregation node has no cable.
 SLOW_LINK = re.compile(
-    r'^(0x[0-9a-f]{16}) ".*" +(\d+) +(\d+)\[[ \d]*\] ==\((.*?)\)==> +(0x[0-9a-f]{16}) +(\d+) +(\d+)\[[ \d]*\] '
-    r'"(.*)" \(( *Could be.*)\)$',
+    r"^(?!.*Aggregation Node)"
+    r'(0x[0-9a-f]{16}) ".*" +(\d+) +(\d+)\[[ \d]*\] ==\((.*?)\)==> +(0x[0-9a-f]{16}) +(\d+) +(\d+)\[[ \d]*\] '
+    r'".*" \(( *Could be.*)\)$',
     re.M,
 )
 # Cables have four lanes, whatever the chips could do.
@@ -55,13 +56,10 @@ def read(device: str, port: int, timeout: float) -> List[PortAbility]:
 
 def slow_ends(text: str) -> List[End]:
     """The rarest kind of slow link comes first, so that a fabric that is slow throughout does not crowd it out."""
-    kinds = {}
-    for guid, lid, port, rate, far_guid, far_lid, far_port, far_name, could in SLOW_LINK.findall(text):
-        ends = sorted([End(guid, lid, port), End(far_guid, far_lid, far_port)])
-        kinds[ends[0], ends[1]] = (
-            None if "Aggregation Node" in far_name else kinds.get((ends[0], ends[1]), (rate, could))
-        )
-    slow = {ends: kind for ends, kind in kinds.items() if kind and not ONLY_WIDER.fullmatch("".join(kind))}
+    slow: Dict[Tuple[End, ...], str] = {}
+    for guid, lid, port, rate, far_guid, far_lid, far_port, could in SLOW_LINK.findall(text):
+        if not ONLY_WIDER.fullmatch(rate + could):
+            slow[tuple(sorted([End(guid, lid, port), End(far_guid, far_lid, far_port)]))] = rate + could
     tally = Counter(slow.values())
     chosen = sorted(slow, key=lambda ends: tally[slow[ends]])[:MOST_LINKS]
     return [end for ends in chosen for end in ends if end.lid not in ("0", "65535")]

@@ -54,6 +54,7 @@ class Plan(TypedDict, total=False):
     notices: list[str]
     reboot: list[str]  # Why a reboot is due.
     stack: str  # The driver stack that the host will have.
+    versions: list[str]  # What is known of a new stack with the host's adapters.
     guids: list[str]  # The ports that are to have a subnet manager.
     brings_manager: bool  # A manager that is not opensm's runs here, or is about to.
     elsewhere: list[str]  # The managers that this inventory lacks.

@@ -40,8 +40,8 @@ class Shortfall(NamedTuple):
             return f"both ends allow {self.best}, so neither is held down"
         if self.meant:
             return f"both ends support {self.best}, and both are held down to {self.limits[0]}"
-        ends = zip(model.SIDES, self.limits, strict=True)
-        held = [f"{model.end_text(self.link[side])} is held down to {limit}" for side, limit in ends if limit]
+        ends = zip((self.link["a"], self.link["b"]), self.limits, strict=True)
+        held = [f"{model.end_text(end)} is held down to {limit}" for end, limit in ends if limit]
         return f"both ends support {self.best}, but {', and '.join(held)}"
 
 

@@ -94,12 +94,18 @@ def _sightings(fleet: Fleet) -> Iterator[tuple[str | None, Versions, Node | None
         if not member.facts:
             continue
         for card in hardware.cards(member.facts):
-            for switch in [leaves[guid] for guid in card.ports if guid in leaves] or [None]:
-                rest.pop(switch["guid"] if switch else "", None)
-                versions = Versions(
-                    *_driver(member.facts), card.model, card.firmware, switch and switch.get("firmware")
+            versions = Versions(*_driver(member.facts), card.model, card.firmware)
+            cabled = [leaves[guid] for guid in card.ports if guid in leaves]
+            for switch in cabled:
+                rest.pop(switch["guid"], None)
+                yield (
+                    member.name,
+                    versions._replace(switch_firmware=switch.get("firmware")),
+                    switch,
+                    member.compatibility,
                 )
-                yield member.name, versions, switch, member.compatibility
+            if not cabled:
+                yield member.name, versions, None, member.compatibility
     for switch in rest.values():
         yield None, Versions(switch_firmware=switch.get("firmware")), switch, site
 

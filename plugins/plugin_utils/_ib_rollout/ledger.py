@@ -194,8 +194,8 @@ class Ledger:
 
     def versions(self) -> list[tuple[str, str]]:
         """What is known of the new stack on each host that gets one."""
-        plans = {host: cast(Reply, self._store.load(PLANS, host)) for host in self.steps()}
-        return [(host, line) for host, each in plans.items() for line in each.get("ofed", {}).get("versions", ())]
+        plans = {host: self._store.load(PLANS, host).get("ofed", {}) for host in self.steps()}
+        return [(host, line) for host, plan in plans.items() for line in plan.get("versions", ())]
 
     def batches_to_run(self) -> list[list[str]]:
         schedule = self._store.find(SCHEDULE)

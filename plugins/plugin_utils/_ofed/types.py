@@ -47,7 +47,6 @@ class Settings(published.WithNetwork):
 
 class Plan(steps.Plan, total=False):
     change: str | None
-    versions: list[str]
     options: Orders
     stage: list[Staged]
     work: str

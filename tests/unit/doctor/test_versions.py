@@ -12,9 +12,11 @@ from ansible_collections.ibstack.infiniband.plugins.module_utils._fabric import 
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ofed import releases
 from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import Result
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.store import RUN, Store
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine, files
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric.fleet import Fleet, Subnet
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ib_rollout import report as rollout
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ib_rollout.ledger import Ledger
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._report import document, page, versions, work
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._versions import hardware, rows
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._versions.answer import Versions, judge, matches
@@ -211,13 +213,18 @@ def stack_change(variables, firmware="20.35.2000", **more):
     return plan_stack(variables, **facts, **more)
 
 
-def test_a_driver_change_gives_its_answer_before_it_starts():
+def test_a_driver_change_gives_its_answer_before_it_starts(tmp_path):
     tested, unknown = (stack_change(mlnx("5.8-1.1.2.1"), firmware) for firmware in ("20.35.2000", "20.31.1014"))
     assert (tested["refused"], unknown["refused"]) == ("", "")
     assert "ConnectX-6 on firmware 20.35.2000: tested together (driver and adapter only), says" in tested["notices"][0]
     assert unknown["versions"] == ["MLNX_OFED 5.8-1.1.2.1 with ConnectX-6 on firmware 20.31.1014: not known"]
     schedule = {"batches": [["cn1", "cn2"]], "canaries": [], "need_consent": []}
-    told = rollout.plan(schedule, {}, [(host, unknown["versions"][0]) for host in ("cn1", "cn2")])
+    store = Store(tmp_path)
+    store.save("rollout", RUN, schedule)
+    for host in ("cn1", "cn2"):
+        store.save("plans", host, {"ofed": {"versions": unknown["versions"]}})
+        store.save("rollout-entry", host, {"steps": ["install"]})
+    told = rollout.plan(schedule, Ledger(store).steps(), Ledger(store).versions())
     assert f"Versions of cn[1-2]: {unknown['versions'][0]}" in told
 
 
