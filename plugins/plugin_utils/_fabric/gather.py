@@ -35,7 +35,7 @@ def from_store(store: Store, variables: Mapping[str, Any]) -> Fleet:
     options = store.find(OPTIONS)
     fleet.survey_wanted = bool(options and options["survey"])
     if options:
-        fleet.plan_files, fleet.pattern_wanted = options["plan"], options["pattern"]
+        fleet.plan_files, fleet.pattern_wanted = options.get("plan", []), options.get("pattern", True)
     for name in fleet.intended_managers if fleet.survey_wanted else ():
         if name not in members:
             fleet.absent_managers[name] = Member(name, LISTED)

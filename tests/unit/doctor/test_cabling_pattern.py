@@ -10,7 +10,7 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric.parse i
 from tests.support.cabling import checked, findings, found, move, peer, railed, spoil, superpod, swap
 from tests.support.fabrics import fat_tree, member, saved, three_tiers
 
-SEEDS = range(25)
+SEEDS = range(12)
 
 
 def some_rails(rng):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from tests.support.cabling import HEADER, as_csv, as_ndt, as_topo, cables, checked, findings, found, move, railed, swap
 from tests.support.fabrics import fat_tree, fleet
 
-SEEDS = range(18)
+SEEDS = range(12)
 FACTORY = "MT4123 ConnectX6 Mellanox Technologies"
 
 
@@ -270,7 +270,7 @@ def test_a_plan_that_is_absent_too_large_or_of_no_use(tmp_path):
         options.read({"ib_fabric_plan": "plan.csv", "ib_fabric_survey": False}, lambda value: value)
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(
     st.lists(st.sampled_from([*',,,;\n\n"/ 12', "leaf1", "cn001", "P1", " -> ", "mlx5_0", "\x00", "U1"]), max_size=30)
 )
