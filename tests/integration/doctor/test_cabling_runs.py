@@ -38,6 +38,7 @@ def report(directory, *variables):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.long
 def test_128_hosts_with_and_without_their_plan(tmp_path):
     plan = superpod()
     with Fabric(plan.text().replace("NDR", "HDR"), tmp_path) as fabric:
