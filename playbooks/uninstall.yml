@@ -16,7 +16,9 @@
   vars:
     ofed_stack: inbox
     ofed_allow_switch: true
-    ib_adapter_allow_flash: false
+    ib_adapter_firmware: []
+    ib_adapter_port_type: {}
+    ib_adapter_settings: {}
   tasks:
     - name: Refuse another stack from the command line
       ansible.builtin.fail:

@@ -94,9 +94,10 @@ class Module(Unlogged, AnsibleModule):
 
 
 def act(module: AnsibleModule) -> Reply:
-    client, key = Client(cast(Access, module.params)), wishes.pkey(module.params["pkey"])
+    client, present = Client(cast(Access, module.params)), module.params["state"] == "present"
+    key = wishes.pkey(module.params["pkey"], deleting=not present)
     old = partitions.read(client, key)
-    wanted = wishes.wanted(key, old, cast(wishes.Wish, module.params)) if module.params["state"] == "present" else None
+    wanted = wishes.wanted(key, old, cast(wishes.Wish, module.params)) if present else None
     if partitions.holds(old, wanted):
         return {"partition": old, "restart_needed": False}
     now = wanted if module.check_mode else partitions.change(client, key, old, wanted)

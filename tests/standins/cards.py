@@ -18,6 +18,7 @@ PARAMETERS = {
     "PCI_WR_ORDERING": 0,
     "KEEP_IB_LINK_UP_P1": 0,
     "PF_BAR2_SIZE": 0,
+    "ROCE_CONTROL": 2,
     "SPLIT_PORT[0]": 0,
     "SPLIT_PORT[1]": 0,
 }

@@ -138,6 +138,9 @@ class Ufm:
         return shown | ({"qos_conf": each["qos_conf"]} if "qos_conf" in query else {})
 
     def write(self, method, path, body):
+        if method == "DELETE" and "/guids/" in path:
+            body = {"pkey": path.split("/")[3], "guids": path.rpartition("/")[2].split(",")}
+            method, path = "POST", "/actions/remove_guids_from_pkey"
         key = path.rpartition("/")[2] if method == "DELETE" else body["pkey"]
         if not re.fullmatch(r"0x[1-9a-f][0-9a-f]{0,3}", key) or int(key, 16) >= 0x7FFF:
             raise Refused(400, "Invalid pkey")

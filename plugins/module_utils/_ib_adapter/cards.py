@@ -52,24 +52,29 @@ class Survey:
     def _card(self, group: List[Adapter]) -> Card:
         devices = [device for each in group for device in self.own(each)]
         ports: Dict[int, Port] = {}
-        numbered = True
         for function in sorted(group, key=lambda each: bool(functions.having(self.own(each), functions.SOCKET_DIRECT))):
             for port in self._ports(function):
                 first = ports.setdefault(port["number"], port)
                 if first is not port and hardware.is_in_a_slot(self.host, function):
                     _merge(first, port)
                 elif first is not port:
-                    numbered, ports[-len(ports)] = False, port
+                    ports[-len(ports)] = port
         return {
             "address": group[0]["address"],
             "name": devices[0]["name"] if devices else group[0]["address"],
             "psid": next((each["board_id"] for each in devices if each["board_id"]), None),
             "running": next((each["firmware"] for each in devices if each["firmware"]), None),
-            "bridge": bool(functions.having(devices, functions.NVSWITCH)),
+            "bridge": bool(functions.having(devices, functions.NVSWITCH)) or any(map(self._is_unbound_bridge, group)),
+            "lent": any(each["driver"] in GUEST_DRIVERS for each in group),
             "legacy": any(each["driver"] == "mlx4_core" for each in group),
-            "numbered": numbered,
+            "in_a_slot": hardware.is_in_a_slot(self.host, group[0]),
             "ports": list(ports.values()),
         }
+
+    def _is_unbound_bridge(self, function: Adapter) -> bool:
+        """The facts classify only functions that have an RDMA device."""
+        vital = b"" if self.own(function) else self.host.read_bytes(pci.BUS + function["address"] + "/vpd", 1024)
+        return hardware.SWITCH_MANAGEMENT in (vital or b"")
 
     def _ports(self, function: Adapter) -> List[Port]:
         address, devices = function["address"], self.own(function)
@@ -114,8 +119,6 @@ class Survey:
         return any(each["pci"] in below and each["name"] not in others for each in self.path["devices"])
 
     def _ethernet_use(self, function: Adapter, interfaces: List[str], states: List[Optional[str]]) -> Optional[str]:
-        if function["driver"] in GUEST_DRIVERS:
-            return f"it is bound to {function['driver']}"
         if function["virtual_functions"]:
             return "it has virtual functions"
         linked = "ACTIVE" in states or any(self.host.value(NET + name + "/carrier") == "1" for name in interfaces)

@@ -80,6 +80,10 @@ def _flash(found: Tools, card: Card, burn: Burn, path: str) -> None:
         raise Failure(f"{name} was not flashed: it holds {now['stored']}. Set ib_adapter_allow_downgrade: true.")
     if stored != wanted:
         _note_flashing(card["address"], True)
+        if stored != tools.version(card["running"] or now["stored"]):
+            # Newer cards take no image over one that waits, until the running one is made the next again. Older ones
+            # need no such step, and fail it.
+            run([*device, "image_reactivation"], tools.PATIENCE)
         answer = run([*device, "-i", path, "-y", "burn"], None)
         if answer.rc:
             how = f"was cut off by signal {-answer.rc}" if answer.rc < 0 else f"failed: {tools.complaint(answer)}"

@@ -26,6 +26,9 @@ def checked(found: Tools, burn: Burn, scratch: str) -> str:
     path = _unzipped(burn, scratch) if zipfile.is_zipfile(burn["file"]) else burn["file"]
     for command in ("verify", "query"):
         answer = run([found.flint, "-i", path, command], tools.PATIENCE)
+        # Older releases flash and query an encrypted image, but do not verify one. The card checks its signature.
+        if command == "verify" and "Cannot verify an encrypted" in answer.out:
+            continue
         if answer.rc or "wrong CRC" in answer.out:
             raise Failure(
                 f"{label}.source is damaged, is no firmware image, or is of a kind that this {found.flint} is too old "

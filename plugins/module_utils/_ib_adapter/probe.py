@@ -21,7 +21,7 @@ def probe(host: Host, facts: Known, options: Options) -> Probe:
     survey, found = Survey(host, facts["devices"], facts["adapters"], facts["management"]), tools.find()
     cards = survey.cards()
     functions = {} if options["functions"] is None else sriov.read(survey)
-    reachable = [card for card in cards if not card["bridge"]]
+    reachable = [card for card in cards if not (card["bridge"] or card["lent"])]
     flashed = [card for card in reachable if options["psids"] and card["psid"] in (None, *options["psids"])]
 
     def names(card: Card) -> List[str]:

@@ -30,7 +30,7 @@ class Port(TypedDict):
 class Card(TypedDict):
     """`address` is that of its first function. `bridge` cards manage NVLink switches, and `legacy` ones run on mlx4.
 
-    `numbered` is false where a hypervisor's addresses hide which port is which.
+    A `lent` one has a function in a guest's hands. One that is not `in_a_slot` has a hypervisor's addresses.
     """
 
     address: str
@@ -38,8 +38,9 @@ class Card(TypedDict):
     psid: Optional[str]
     running: Optional[str]
     bridge: bool
+    lent: bool
     legacy: bool
-    numbered: bool
+    in_a_slot: bool
     ports: List[Port]
 
 

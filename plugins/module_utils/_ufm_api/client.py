@@ -8,6 +8,7 @@ import re
 import socket
 import ssl
 import time
+from itertools import islice
 from typing import Any, Dict, Optional
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ from ansible.module_utils.urls import open_url
 from .._system.errors import Failure
 from .._typing import TypedDict
 
-LARGEST_REPLY = 1 << 29
+LARGEST_REPLY, BLOCK = 1 << 29, 1 << 20
 # The pauses before a read is tried again. A change is never sent twice: the next run starts from what UFM then has.
 PAUSES = (1.0, 3.0)
 BUSY = (429, 502, 503, 504)
@@ -51,8 +52,12 @@ class UfmError(Failure):
         self.status = status
 
 
-class Unavailable(UfmError):
-    """UFM is not there now, and may be in a moment."""
+class Unreachable(UfmError):
+    """No UFM answers at that address."""
+
+
+class Unavailable(Unreachable):
+    """It may answer in a moment."""
 
 
 def origin(url: str) -> str:
@@ -105,7 +110,7 @@ class Client:
                 follow_redirects="none",
                 use_netrc=False,
             ) as reply:
-                text = reply.read(LARGEST_REPLY + 1)
+                text = b"".join(islice(iter(lambda: reply.read(BLOCK), b""), LARGEST_REPLY // BLOCK + 1))
         except HTTPError as error:
             raise self._refusal(error, f"{method} {path}") from None
         except (OSError, http.client.HTTPException) as error:
@@ -138,7 +143,7 @@ class Client:
     def _silence(self, error: object, method: str) -> UfmError:
         at, doubt = f"UFM at {self.url}", "" if method == "GET" else " The change may have been made: run again."
         if isinstance(error, socket.timeout):
-            return UfmError(
+            return Unreachable(
                 f"{at} timed out after {self.access['timeout']:g} s. Check the route, or wait longer.{doubt}"
             )
         if isinstance(error, (ssl.SSLError, ssl.CertificateError)) and re.search(
@@ -148,7 +153,7 @@ class Client:
             return UfmError(f"The certificate of {at} is not trusted: {error}. {remedy}.")
         if isinstance(error, ConnectionRefusedError):
             return Unavailable(f"{at} refuses the connection, as a standby may. {STANDBY}.")
-        kind = Unavailable if isinstance(error, (ConnectionError, http.client.HTTPException)) else UfmError
+        kind = Unavailable if isinstance(error, (ConnectionError, http.client.HTTPException)) else Unreachable
         return kind(f"{at} cannot be reached: {self._hidden(str(error))}. Check the address and ca_path.{doubt}")
 
     def _hidden(self, text: str) -> str:

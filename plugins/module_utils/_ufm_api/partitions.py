@@ -14,9 +14,10 @@ from .client import Client, UfmError
 DEFAULT = "0x7fff"
 MTUS = (2048, 4096)
 RESOURCE = "/resources/pkeys"
-GUIDS_A_REQUEST = 1000
-# The first release whose guide lets a request name the partition.
-NAMING_RELEASE = (6, 22)
+GUIDS_A_REQUEST, GUIDS_A_PATH = 1000, 200
+NO_SUCH_REQUEST = (404, 405)
+# The first releases whose guides have the request for an empty partition, and a name in it.
+ADDING_RELEASE, NAMING_RELEASE = (6, 15), (6, 22)
 RESTART = "UFM applies a new MTU, rate or service level of a partition only when it is restarted"
 
 
@@ -109,9 +110,9 @@ def holds(now: Optional[Partition], wanted: Optional[Partition]) -> bool:
     return (now["members"], now["ipoib"]) == (wanted["members"], wanted["ipoib"]) and not needs_restart(now, wanted)
 
 
-def _chunks(guids: Sequence[str]) -> Iterator[List[str]]:
-    for start in range(0, len(guids), GUIDS_A_REQUEST):
-        yield [each[2:] for each in guids[start : start + GUIDS_A_REQUEST]]
+def _chunks(guids: Sequence[str], size: int = GUIDS_A_REQUEST) -> Iterator[List[str]]:
+    for start in range(0, len(guids), size):
+        yield [each[2:] for each in guids[start : start + size]]
 
 
 def change(client: Client, pkey: str, old: Optional[Partition], wanted: Optional[Partition]) -> Optional[Partition]:
@@ -138,12 +139,23 @@ def change(client: Client, pkey: str, old: Optional[Partition], wanted: Optional
     leaving = sorted(before.keys() - wanted["members"].keys())
     now = _wait(client, pkey, lambda now: now is not None and wanted["members"].keys() <= now["members"].keys())
     if now and not wanted["members"].keys() - now["members"].keys():
-        for chunk in _chunks(leaving):
-            client.send("POST", "/actions/remove_guids_from_pkey", {"pkey": head["pkey"], "guids": chunk})
+        _remove(client, pkey, leaving)
         _set_whole(client, now, wanted, head)
         if needs_restart(now, wanted):
             client.send("PUT", RESOURCE + "/qos_conf", {"pkey": head["pkey"], **_qos(now), **_qos(wanted)})
     return _confirm(client, pkey, wanted)
+
+
+def _remove(client: Client, pkey: str, guids: List[str]) -> None:
+    """The action is what NVIDIA's clients use. Its guide calls it deprecated, and has the GUIDs in a path instead."""
+    try:
+        for chunk in _chunks(guids):
+            client.send("POST", "/actions/remove_guids_from_pkey", {"pkey": _key(pkey), "guids": chunk})
+    except UfmError as error:
+        if error.status not in NO_SUCH_REQUEST:
+            raise
+        for chunk in _chunks(guids, GUIDS_A_PATH):
+            client.send("DELETE", f"{RESOURCE}/{_key(pkey)}/guids/{','.join(chunk)}")
 
 
 def _create(client: Client, wanted: Partition, head: Dict[str, object]) -> None:
@@ -152,9 +164,10 @@ def _create(client: Client, wanted: Partition, head: Dict[str, object]) -> None:
     name = {"partition_name": wanted["name"]} if wanted["name"] and release >= NAMING_RELEASE else {}
     index0 = all(member["index0"] for member in wanted["members"].values())
     try:
-        client.send("POST", RESOURCE + "/add", {**head, **name, **_qos(wanted), "index0": index0})
+        if release >= ADDING_RELEASE:
+            client.send("POST", RESOURCE + "/add", {**head, **name, **_qos(wanted), "index0": index0})
     except UfmError as error:
-        if error.status not in (404, 405):
+        if error.status not in NO_SUCH_REQUEST:
             raise
 
 
@@ -162,7 +175,12 @@ def _set_whole(client: Client, now: Partition, wanted: Partition, head: Dict[str
     """Where adding a port has not given it its membership. This request has one `index0` for all."""
     members = sorted(wanted["members"].items())
     index0 = {member["index0"] for _guid, member in members}
-    if len(index0) == 1 and any(now["members"][guid] != member for guid, member in members):
+    if any(now["members"][guid] != member for guid, member in members) and len(index0) > 1:
+        raise UfmError(
+            f"UFM has not changed the membership in partition {wanted['pkey']}, and setting the whole list would "
+            "change the index0 of some members. Change the membership in UFM."
+        )
+    if any(now["members"][guid] != member for guid, member in members):
         lists = {"guids": [guid[2:] for guid, _ in members], "memberships": [each["membership"] for _, each in members]}
         client.send("PUT", RESOURCE, {**head, **lists, "index0": index0.pop()})
 

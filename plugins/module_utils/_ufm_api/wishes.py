@@ -23,9 +23,10 @@ class Wish(TypedDict):
     sl: Optional[int]
 
 
-def pkey(value: object) -> str:
-    """YAML has made a number of an unquoted 0x10. Digits alone could be either base."""
-    text = hex(value) if isinstance(value, int) and not isinstance(value, bool) else str(value).strip().lower()
+def pkey(value: object, deleting: bool = False) -> str:
+    """YAML makes a number of 0x10, but also of 0010 and 8010. So a deletion takes none, and nothing takes the last."""
+    plain = isinstance(value, int) and not (isinstance(value, bool) or deleting or 8000 <= value <= 9999)
+    text = f"{value:#x}" if plain else str(value).strip().lower()
     key = int(text, 16) & 0x7FFF if re.fullmatch(r"0x[0-9a-f]{1,4}", text) else 0
     if not key:
         raise Failure(f'pkey is {value!r}: it is not a partition key. Write it in quotes, from "0x0001" to "0x7ffe".')
@@ -62,7 +63,7 @@ def wanted(key: str, old: Optional[Partition], wish: Wish) -> Partition:
             "membership": membership,
             "index0": guid in base["members"] and base["members"][guid]["index0"],
         }
-    for guid in () if wish["index0"] is None else given or members:
+    for guid in () if wish["index0"] is None else members if wish["members"] is None else given:
         members[guid]["index0"] = bool(wish["index0"])
     if not members and (old is None or old["members"]):
         raise Failure(f"members is empty: UFM keeps no partition {key} without members. Give some, or state: absent.")

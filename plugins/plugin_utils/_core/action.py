@@ -99,7 +99,9 @@ class CycleAction(ActionBase):
                 return value_of(theirs, name, lambda value: value)
             return value_of(self.variables, name, self._templar.template)
         except AnsibleError as error:
-            raise Failure(f"{host}: {name} cannot be expanded ({error}). Define what it refers to.") from None
+            # Ansible's own message may quote the value.
+            why = f"{type(error).__name__}. Define what it refers to, or mark it !unsafe if it is no template"
+            raise Failure(f"{host}: {name} cannot be expanded: {why}.") from None
 
     def plan(self, selected: Sequence[str], stage: Stage) -> None:
         self.share(selected)

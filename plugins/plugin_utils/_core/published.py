@@ -87,6 +87,7 @@ class Managers(TypedDict, total=False):
     timeout: int
     guids: list[str]  # Its ib_port_guids.
     listed: dict[str, str]  # The partitions that this host's own variables list, by key.
+    member_of: list[str]  # The keys that this host must hold, as far as its own variables tell.
     options: Pairs
     ports: list[ManagerPort]
     other_manager: str

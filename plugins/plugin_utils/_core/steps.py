@@ -58,6 +58,7 @@ class Plan(TypedDict, total=False):
     guids: list[str]  # The ports that are to have a subnet manager.
     brings_manager: bool  # A manager that is not opensm's runs here, or is about to.
     elsewhere: list[str]  # The managers that this inventory lacks.
+    key_tables: dict[str, dict[str, str]]  # By port, the memberships that UFM is to hand out.
     rekeys: bool  # The keys of the managers change.
     checked: bool  # Whether the node rules have run, and else why not.
     unchecked: str | None

@@ -22,7 +22,10 @@ def survey(client: Client, node_guids: Mapping[str, str]) -> Subnet:
         raise UfmError(f"UFM at {client.url} lists no cable. It may still be discovering the fabric.")
     nodes = _nodes(resources.systems(client), ports, node_guids)
     subnet = Subnet("the subnet that UFM manages", _fabric(nodes, ports, links), model.UFM)
-    subnet.alarms = resources.alarms(client)
+    try:
+        subnet.alarms = resources.alarms(client)
+    except UfmError as error:
+        subnet.problems["alarms"] = str(error)
     for port in ports:
         if port["supported_speeds"] and port["supported_widths"]:
             subnet.abilities[nodes[port["guid"]]["guid"], port["number"]] = {

@@ -36,6 +36,7 @@ def _against_a_reset(work: Work) -> list[str]:
     facts, cards = work.context.facts, work.probe["cards"]
     found = risks.reasons(facts["management"])
     found += ["ConnectX-3 has none"] * any(each.card["legacy"] for each in work.waiting)
+    found += ["a card is passed to a guest"] * any(card["lent"] for card in cards)
     found += ["Secure Boot is on"] * bool(facts["stack"]["secure_boot"])
     found += ["a subnet manager runs here"] * any(port["manager"] for card in cards for port in card["ports"])
     return found + ["there are virtual functions"] * any(each["virtual_functions"] for each in facts["adapters"])

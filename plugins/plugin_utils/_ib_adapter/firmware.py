@@ -10,7 +10,7 @@ from ...module_utils._ib_adapter.types import INFINIBAND
 from .._core.media import is_url, on_controller
 from .._core.steps import Change, Step
 from .settings import Image
-from .work import Waiting, Work
+from .work import Waiting, Work, untouchable
 
 if TYPE_CHECKING:
     from ...module_utils._ib_adapter.types import Card, Flash
@@ -25,9 +25,9 @@ def plan(work: Work) -> None:
         psid = card["psid"] or (flash["psid"] if flash else None)
         if flash and psid in images:
             _compare(work, card, flash, images[psid])
-        elif card["bridge"] and psid in images:
-            work.notices.append(f"{card['name']} manages the NVLink switches, so its firmware is left alone.")
-        elif not card["bridge"] and work.context.final and any(port["type"] == INFINIBAND for port in card["ports"]):
+        elif why := untouchable(card):
+            work.notices += [f"{card['name']} {why}, so its firmware is left alone."] * (psid in (None, *images))
+        elif work.context.final and any(port["type"] == INFINIBAND for port in card["ports"]):
             why = f"ib_adapter_firmware has no entry for its PSID, {psid}" if psid else "its PSID cannot be read"
             work.notices.append(f"The firmware of {card['name']} was not checked: {why}.")
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...module_utils._ib_adapter import sriov
-from ...module_utils._ib_adapter.types import INFINIBAND
+from ...module_utils._ib_adapter.types import ETHERNET, INFINIBAND
 from .._core import steps
 from .._core.render import render
 from .._core.steps import Change, Step
@@ -26,7 +26,7 @@ def chosen(work: Work, infiniband: list[Port]) -> list[tuple[Choice, int]]:
     found = []
     for choice, count in work.chosen(VFS, work.own["vfs"]):
         if choice.port not in infiniband:
-            if choice.named:
+            if choice.named and count:
                 work.refuse_finally(label(VFS, choice), count, f"{choice.name} is no InfiniBand port", "Take it out")
         elif choice.card["legacy"] and count:
             reason = f"{choice.name} runs on mlx4, which makes virtual functions only when it is loaded"
@@ -62,12 +62,18 @@ def make_room(work: Work, ports: list[tuple[Choice, int]], wishes: Wishes) -> No
 
 def plan(work: Work, ports: list[tuple[Choice, int]]) -> None:
     context = work.context
-    files: dict[str, str | None] = {}
+    # At boot, the unit would wait in vain for the IPoIB interface of a port that has become Ethernet.
+    ethernet = [port for card in work.probe["cards"] for port in card["ports"] if port["type"] == ETHERNET]
+    files: dict[str, str | None] = {PORTS + address: None for port in ethernet for address in port["functions"]}
     for choice, count in ports:
         prefix, path = guid_prefix(context.host, choice.function), PORTS + choice.function
         files[path] = render("ib_adapter", "port.j2", count=count, prefix=prefix) if count else None
         if count and path not in context.files:
             _ask_manager(work, choice, count)
+            if any(not each["visible"] for each in work.probe["sriov"][choice.function]["functions"]):
+                work.notices.append(
+                    f"The virtual functions of {choice.name} that guests have get new GUIDs at the next boot."
+                )
         _live(work, choice, count, prefix)
     if any(files.values()):
         files |= {PROGRAM: render("ib_adapter", "ibstack-vfs.j2", ports=PORTS)}

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...module_utils._facts.attributes import integer
 from ...module_utils._ib_adapter.types import ETHERNET, INFINIBAND
+from ...module_utils._system.errors import Objection
 from .._core.steps import Change, Step
 from .settings import ALL
-from .work import Choice, Waiting, Work, label
+from .work import Choice, Waiting, Work, label, untouchable
 
 if TYPE_CHECKING:
     from ...module_utils._ib_adapter.types import Card, Parameter, Port
 
 PORT_TYPE, SETTINGS = "ib_adapter_port_type", "ib_adapter_settings"
 LINK_TYPES = {INFINIBAND: "1", ETHERNET: "2"}
+BOOLEANS = {"True": "1", "False": "0"}
 
 
 class Wish(NamedTuple):
@@ -39,7 +41,8 @@ def same(shown: str | None, wanted: str) -> bool:
 
 
 def number(shown: str | None) -> int:
-    return integer(re.findall(r"[^()]+", shown or "0")[-1]) or 0
+    word = re.findall(r"[^()]+", shown or "0")[-1]
+    return integer(BOOLEANS.get(word, word)) or 0
 
 
 def parameter_of(work: Work, card: Card, name: str) -> Parameter | None:
@@ -61,29 +64,55 @@ def _set_type(work: Work, choice: Choice, kind: str) -> bool:
     wish = Wish(choice, f"LINK_TYPE_P{port['number']}", LINK_TYPES[kind], label(PORT_TYPE, choice), kind)
     read = work.probe["configuration"].get(card["address"])
     differs, lacking = port["type"] != kind, bool(read and not read["obstacle"] and wish.name not in read["parameters"])
-    if differs and not choice.named and port["type"] == ETHERNET and (lacking or port["management"] or port["used_by"]):
-        if not lacking:
-            use = "it carries the management path" if port["management"] else port["used_by"]
-            work.notices.append(f"{choice.name} stays Ethernet, since {use} and {PORT_TYPE} does not name it.")
+    if differs and not choice.named and port["type"] == ETHERNET and (lacking or _ethernet_stays(work, choice)):
         return False
-    if differs and port["management"]:
-        reason = f"{choice.name} carries the management path, and the host would be cut off"
-        work.context.refuse(wish.variable, kind, reason, "Name only the other ports, or manage the host over another")
-    elif differs and port["manager"]:
-        work.context.refuse(wish.variable, kind, f"a subnet manager runs on {choice.name}", "Move the manager first")
-    elif differs and (lacking or not card["numbered"]):
-        reason = f"{choice.name} cannot be switched: its card has no {wish.name}"
-        reason = reason if lacking else f"in this guest it cannot be told which port of its card {choice.name} is"
-        work.context.refuse(
-            wish.variable, kind, reason, "Name only ports that can be both, on the host that has the card"
-        )
+    if objection := _against_a_switch(work, choice, differs, lacking):
+        work.context.refuse(wish.variable, kind, *objection)
     elif not differs and read and read["obstacle"]:
-        work.notices.append(
-            f"The type of {choice.name} at its next start was not checked: {read['obstacle']['reason']}."
-        )
-    elif not lacking and card["numbered"]:
+        why = read["obstacle"]["reason"]
+        work.notices.append(f"The type of {choice.name} at its next start was not checked: {why}.")
+    elif not lacking and _is_numbered(work, card):
         _compare(work, wish, loaded=not differs)
     return True
+
+
+def _ethernet_stays(work: Work, choice: Choice) -> bool:
+    """Beside InfiniBand ports, an Ethernet port is meant to be one, though it may not be configured yet."""
+    mixed = any(
+        port["type"] == INFINIBAND for card in work.probe["cards"] if not card["bridge"] for port in card["ports"]
+    )
+    why = "it carries the management path" if choice.port["management"] else choice.port["used_by"]
+    why = why or ("the host has InfiniBand ports" if mixed else None)
+    work.notices += [f"{choice.name} stays Ethernet, since {why} and {PORT_TYPE} does not name it."] * bool(why)
+    return bool(why)
+
+
+def _is_numbered(work: Work, card: Card) -> bool:
+    """A guest's addresses tell which port is which only where it sees the card whole, in one slot."""
+    numbers = {port["number"] for port in card["ports"]}
+    whole = len(numbers) == len(card["ports"]) and (2 in numbers or not parameter_of(work, card, "LINK_TYPE_P2"))
+    return card["in_a_slot"] or whole
+
+
+def _against_a_switch(work: Work, choice: Choice, differs: bool, lacking: bool) -> Objection | None:
+    port, name = choice.port, choice.name
+    if choice.key in port["interfaces"] and choice.key not in port["devices"]:
+        reason = "an interface's name passes to another port when this one changes its type"
+        return Objection(reason, f'Name it "{choice.function}", or {name}')
+    if not differs:
+        return None
+    if port["management"]:
+        reason = f"{name} carries the management path, and the host would be cut off"
+        return Objection(reason, "Name only the other ports, or manage the host over another")
+    if port["manager"]:
+        return Objection(f"a subnet manager runs on {name}", "Move the manager first")
+    if lacking:
+        return Objection(f"{name} cannot be switched: its card has no LINK_TYPE_P{port['number']}", "Take it out")
+    if not _is_numbered(work, choice.card):
+        return Objection(
+            f"in this guest it cannot be told which port of its card {name} is", "Set it on the hypervisor"
+        )
+    return None
 
 
 def settings(work: Work, infiniband: list[Port]) -> dict[tuple[str, str], Wish]:
@@ -97,7 +126,9 @@ def settings(work: Work, infiniband: list[Port]) -> dict[tuple[str, str], Wish]:
                 reason = f"{wishes[choice.card['address'], name].variable} is on the same card"
                 work.context.refuse(wish.variable, value, reason, "Keep one of the two")
     cards = [
-        card for card in work.probe["cards"] if not card["bridge"] and any(port in infiniband for port in card["ports"])
+        card
+        for card in work.probe["cards"]
+        if not untouchable(card) and any(port in infiniband for port in card["ports"])
     ]
     for name, value in given.get(ALL, {}).items():
         fitting = [
@@ -152,6 +183,9 @@ def _compare(work: Work, wish: Wish, loaded: bool | None) -> None:
             context.refuse(wish.variable, wish.given, f"{card['name']} has no parameter {wish.name}", remedy)
         else:
             work.notices.append(f"{card['name']} has no parameter {wish.name}, unless its new firmware brings it.")
+    elif wish.value in BOOLEANS and not now["next_boot"].lower().startswith(("true(", "false(")):
+        reason = f"{wish.name} is not true or false: {card['name']} has {now['next_boot']}"
+        context.refuse(wish.variable, wish.given, reason, "Give its number, or mstconfig's word in quotes")
     elif same(now["next_boot"], wish.value):
         if loaded is None:
             set_now = work.probe["state"]["set_in"].get(card["address"]) == context.system["boot_id"]
@@ -168,7 +202,7 @@ def _compare(work: Work, wish: Wish, loaded: bool | None) -> None:
             "ib_management_address", context.common["management_address"], reason, "Give the host's own address"
         )
     else:
-        work.parameters.setdefault(card["address"], {})[wish.name] = wish.value
+        work.parameters.setdefault(card["address"], {})[wish.name] = BOOLEANS.get(wish.value, wish.value)
         shown = {"1": "IB(1)", "2": "ETH(2)"}[wish.value] if loaded is not None else wish.value
         change = Change(card["name"], f"{wish.name} at the next start", now["next_boot"], shown)
         work.stores.append(Step(f"set {wish.name}={wish.value} on {card['name']}", change))

@@ -34,7 +34,7 @@ def request(settings: Settings) -> Request[Options]:
     }
     return Request(
         packages=["mstflint", "mft"],
-        files=[f"{PORTS}*", PROGRAM, UNIT_FILE] if own["vfs"] else (),
+        files=[f"{PORTS}*", PROGRAM, UNIT_FILE],
         units=[UNIT] if own["vfs"] else (),
         probe=options if settings["ib_common"]["activate"] else None,
     )

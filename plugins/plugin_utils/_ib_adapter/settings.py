@@ -146,10 +146,10 @@ def _name(name: str) -> str:
 
 
 def _value(name: str, value: Any) -> str:
-    word = str(int(value)) if isinstance(value, int) else str(value).strip()
-    # As copied from mstconfig's table: True(1).
-    found = re.fullmatch(r"\w+\(([0-9]+)\)|(\w[\w.:-]{0,127})", word, re.ASCII)
+    """True and False stay words: for some parameters 1 means off."""
+    word = str(int(value)) if isinstance(value, int) and not isinstance(value, bool) else str(value).strip()
+    # As copied from mstconfig's table: IB(1).
+    found = re.fullmatch(r"(\w[\w.:-]{0,127})(?:\([0-9]+\))?", word, re.ASCII)
     if not found or isinstance(value, float):
         raise Invalid(f"{name} is given {value!r}", "Give a whole number, or one of mstconfig's words for a value")
-    word = found[1] or found[2]
-    return {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "0"}.get(word.lower(), word)
+    return found[1].capitalize() if found[1].lower() in ("true", "false") else found[1]

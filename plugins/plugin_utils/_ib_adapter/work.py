@@ -81,7 +81,7 @@ class Work:
         refuse(variable, value, obstacle["reason"], obstacle["remedy"])
 
     def chosen(self, variable: str, given: Mapping[str, T]) -> list[tuple[Choice, T]]:
-        """A port's own entry goes before `all`, which covers no NVSwitch bridge."""
+        """A port's own entry goes before `all`, which covers no card that is untouchable."""
         ports = [(card, port) for card in self.probe["cards"] for port in card["ports"]]
         found: dict[tuple[str, int], tuple[Choice, T]] = {}
         for key, value in given.items():
@@ -96,8 +96,8 @@ class Work:
                 )
             for choice in meant:
                 other = found.setdefault((choice.function, choice.port["within"]), (choice, value))
-                if choice.card["bridge"]:
-                    reason = f"{choice.name} manages the NVLink switches, and is never changed"
+                if why := untouchable(choice.card):
+                    reason = f"{choice.name} {why}, and is never changed"
                     self.context.refuse(f"{variable}.{key}", value, reason, "Take it out")
                 elif other[1] != value:
                     self.context.refuse(
@@ -106,7 +106,11 @@ class Work:
         named = [choice.port for choice, _value in found.values()]
         rest = [(card, port) for card, port in ports if ALL in given and port not in named]
         pairs = [*found.values(), *((Choice(card, port, port["functions"][0], ALL), given[ALL]) for card, port in rest)]
-        return [pair for pair in pairs if not pair[0].card["bridge"]]
+        return [pair for pair in pairs if not untouchable(pair[0].card)]
+
+
+def untouchable(card: Card) -> str | None:
+    return "manages the NVLink switches" if card["bridge"] else "is passed to a guest" if card["lent"] else None
 
 
 def _meant(key: str, port: Port) -> str | None:

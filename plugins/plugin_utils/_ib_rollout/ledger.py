@@ -105,7 +105,9 @@ class Ledger:
         self._store.save(ENTRY, host, entry)
         self._store.drop(OUTCOME, host)
         unused = [
-            role for role in roles.site() if not (role in work or roles.planners()[role].used(settings.get(role)))
+            role
+            for role in roles.site()
+            if role in settings and not (role in work or roles.planners()[role].used(settings.get(role)))
         ]
         return {
             "node": entry["node"],

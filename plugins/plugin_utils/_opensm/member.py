@@ -106,7 +106,13 @@ def expectation(context: Context) -> tuple[list[Step], Wait | None]:
             "partitions": f"Run with this host and {names} in one run, not in separate slices or limits",
         }
     else:
-        expected = {guid: dict.fromkeys(own["member_of"], "any") for guid in physical if own["member_of"]}
+        needed = dict.fromkeys(own["member_of"], "any")
+        tables = context.plans.get("ufm_partitions", {}).get("key_tables") or {guid: {} for guid in physical if needed}
+        expected = {
+            guid: table | {key: word for key, word in needed.items() if table.get(key, "absent") == "absent"}
+            for guid, table in tables.items()
+            if guid in physical
+        }
         advice = {
             "manager": f"Add one or two hosts to the group {GROUP}, or start the manager of a switch or of UFM. "
             "If this is a slice of the inventory, run the managers' slice first",

@@ -23,7 +23,6 @@ Refusal = tuple[str, str, str, str]
 class Own(published.Managers, total=False):
     has_managers: bool
     has_ufm: bool
-    member_of: list[str]  # The keys that this host must hold, as far as its own variables tell.
     # Only managers have the rest, or with no manager the first host has these two.
     partitions: list[Partition] | None
     partition_faults: list[str]

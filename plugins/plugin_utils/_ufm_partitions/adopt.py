@@ -20,10 +20,13 @@ def descriptions(cluster: Cluster[Settings], hosts: list[str]) -> dict[str, Desc
     one_ufm(cluster, hosts)
     client, found = ufm.connect(hosts[0], cluster.variable), {host: Description() for host in hosts}
     observed = {host: [port["id"] for port in ports_of(cluster, host)] for host in hosts}
+    known = {guid for guids in observed.values() for guid in guids}
     listed: list[dict[str, object]] = []
     notes = [f"Give {'ufm_token' if client.access['token'] else 'ufm_password'} as before: no secret is written here."]
     for key, partition in api.read_all(client).items():
-        if partition["members"] and key != api.DEFAULT:
+        if any(member["index0"] and guid not in known for guid, member in partition["members"].items()):
+            notes.append(f"Partition {key} stays in UFM: as with Kubernetes, it has index0 on ports of no host here.")
+        elif partition["members"] and key != api.DEFAULT:
             name = members.usable_name(partition["name"] or "", key, [str(each["name"]).lower() for each in listed])
             listed.append(_entry(partition, name, observed, found))
         elif key != api.DEFAULT:

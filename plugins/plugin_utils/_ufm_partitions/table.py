@@ -41,6 +41,8 @@ class Table:
     on_the_fabric: Callable[[], set[str]]
     exclusive: bool
     edits: list[Edit] = field(default_factory=list)
+    # Of each listed partition, as they are to be.
+    members: dict[str, dict[str, Member]] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     # The members that the run has seen, and of whose ports UFM knows none.
@@ -55,16 +57,22 @@ class Table:
             old = present.get(key)
             if self._is_sayable(definition, old) and key != DEFAULT:
                 new = self._wanted(definition, old)
+                self.members[key] = new["members"]
                 if not new["members"] and (old is None or old["members"]):
-                    name = definition["name"]
-                    self.notices.append(
-                        f"Partition {name} is left as it is: none of its members has a port in UFM yet."
-                    )
+                    self._leave_empty(definition, old)
                 elif not api.holds(old, new):
                     self.edits.append(Edit(key, definition["name"], old, new))
         for key, old in present.items() if self.exclusive else ():
             if key not in listed and key != DEFAULT:
                 self.edits.append(Edit(key, old["name"] or key, old, None))
+
+    def _leave_empty(self, one: Partition, old: api.Partition | None) -> None:
+        if old and not named_hosts(one, self.inventory):
+            reason = "they hold no host, and UFM keeps no empty partition"
+            remedy = "Delete it with the module ufm_partition and state: absent, and take it out here"
+            self.refusals.append((f"the members of {one['name']} in ib_partitions", [*one["names"]], reason, remedy))
+        else:
+            self.notices.append(f"Partition {one['name']} is left as it is: no member has a port in UFM yet.")
 
     def _is_sayable(self, one: Partition, old: api.Partition | None) -> bool:
         label, before = f"partition {one['name']} in ib_partitions", len(self.refusals)
@@ -86,6 +94,9 @@ class Table:
         hosts, words = named_hosts(one, self.inventory), dict[str, str]()
         if everyone := [one["keywords"][word] for word in EVERY_HOST if word in one["keywords"]]:
             words = dict.fromkeys([*had, *self.on_the_fabric()], everyone[-1])
+            # A port of no known host may be that of one with a membership of its own.
+            if any(not self.ports.get(host) for host in hosts) or self.inventory.keys() & one["names"]:
+                words |= {guid: member["membership"] for guid, member in had.items() if guid not in self.owners}
         unknown, elsewhere = [], set()
         for host, word in hosts.items():
             seen = self.ports.get(host, [])
@@ -115,6 +126,8 @@ class Table:
                 f"{fold(waiting)}: no port is known to UFM yet, so partition {one['name']} cannot list it. "
                 "Run again when it is up, or set its ib_port_guids."
             )
+        if had and all(each["index0"] for each in had.values()) and members.keys() - had.keys():
+            self.notices.append(f"The new members of partition {one['name']} do not get index0, which the others have.")
         if elsewhere:
             self.notices.append(f"{fold(elsewhere)}: ports that UFM does not know are not in partition {one['name']}.")
         return {**_options(one, old or api.new(one["pkey"], one["name"])), "members": members}

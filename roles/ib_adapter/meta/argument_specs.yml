@@ -21,7 +21,7 @@ argument_specs:
         type: raw
         default: false
       ib_adapter_port_type:
-        description: C(infiniband) or C(ethernet), or a dictionary of them by port.
+        description: C(infiniband) or C(ethernet), or a dictionary of them by port, which no interface may name.
         type: raw
       ib_adapter_settings:
         description: Parameters of mstconfig and their values, for every InfiniBand card, or below the name of one.

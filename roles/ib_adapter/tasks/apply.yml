@@ -21,16 +21,12 @@
     label: "{{ __ib_common_stage.dest | basename }}"
 
 - name: Change what the cards load next
+  ansible.builtin.import_tasks: store.yml
   when: __ib_adapter_plan.said.store | length > 0
-  block:
-    - name: Check the images, flash them, and set the parameters
-      ibstack.infiniband._ib_adapter:
-        step: store
-        orders: "{{ __ib_adapter_plan.orders }}"
-        said: "{{ __ib_adapter_plan.said.store }}"
 
-    - name: Read the cards again
-      ansible.builtin.import_tasks: look.yml
+- name: Set the parameters that a flash which was cut off kept from being read
+  ansible.builtin.import_tasks: store.yml
+  when: __ib_adapter_plan.said.store | length > 0 and __ib_adapter_plan.orders.burns | length == 0 and not ansible_check_mode
 
 - name: Have the virtual functions made at boot
   ibstack.infiniband._ib_apply:

@@ -24,6 +24,7 @@ ENUMS = {
     "SRIOV_EN": BOOLEAN,
     "ADVANCED_PCI_SETTINGS": BOOLEAN,
     "KEEP_IB_LINK_UP": BOOLEAN,
+    "ROCE_CONTROL": {0: "DEVICE_DEFAULT", 1: "ROCE_DISABLE", 2: "ROCE_ENABLE"},
     "PCI_WR_ORDERING": {0: "per_mkey", 1: "force_relax"},
 }
 
@@ -58,6 +59,10 @@ def flint(card):
         return save()
     if card.get("locked"):
         end(1, cannot + 'Can not obtain Flash semaphore. You can run "flint -clear_semaphore -d <device>" to force it.')
+    if "image_reactivation" in WORDS:
+        card["stored"] = card["running"]
+        save()
+        end(0, "\n-I- FW Image Reactivation succeeded.\n")
     if "burn" in WORDS:
         return burn(card)
     running = f"FW Version(Running):   {card['running']}\n" * (card["running"] != card["stored"])
@@ -78,6 +83,8 @@ def burn(card):
             1,
             f"-E- PSID mismatch. The PSID on flash ({card['psid']}) differs from the PSID in the given image ({psid}).",
         )
+    if card["stored"] != card["running"]:
+        end(1, "-E- Burning FS4 image failed: The firmware image was already updated on flash, pending reset.")
     if card.pop("cut_off", False):
         card["locked"] = True
         save()

@@ -153,6 +153,16 @@ def test_nobody_leaves_when_a_new_member_is_refused_or_never_shown(ufm):
     assert ufm.members("0x10") == {A: "full"}
 
 
+def test_members_leave_where_the_deprecated_action_is_gone(ufm):
+    bring(ufm, members=[A, B, C])
+    ufm.faults = [None, None, (404, {}, "")]
+    assert bring(ufm, members=[A]) and ufm.changes()[-1][:2] == (
+        "DELETE",
+        f"/resources/pkeys/0x10/guids/{B[2:]},{C[2:]}",
+    )
+    assert not bring(ufm, members=[], append=True, index0=True)
+
+
 def test_five_thousand_guids(ufm):
     ufm.host("many", GUIDS[8:])
     assert bring(ufm, members=GUIDS) and len(ufm.changes()) == 6
@@ -161,7 +171,8 @@ def test_five_thousand_guids(ufm):
 
 
 @pytest.mark.parametrize(
-    ("typed", "said"), [("10", "not a partition key"), ("0x8000", "not a partition key"), (0xFFFF, "default")]
+    ("typed", "said"),
+    [("10", "not a partition key"), (8010, "in quotes"), ("0x8000", "not a partition key"), (0xFFFF, "default")],
 )
 def test_bad_keys(typed, said):
     assert said in failure(lambda: wishes.pkey(typed))

@@ -36,12 +36,15 @@ class Site:
             ufm.host(name, [self.guid[name]], leaf)
         self.groups = {"ib_nodes": list(self.facts), "io": ["cn1", "cn2"]}
 
-    def cluster(self, limit=None, **variables):
+    def cluster(self, limit=None, own=None, **variables):
+        def of(host):
+            return given | (own or {}).get(host, {})
+
         given, playing = self.ufm.variables() | variables, limit or self.groups["ib_nodes"]
         return Cluster(
-            self.groups["ib_nodes"], playing, lambda host: settings_of(Inputs(host, given, self.groups))["settings"],
+            self.groups["ib_nodes"], playing, lambda host: settings_of(Inputs(host, of(host), self.groups))["settings"],
             lambda host: {"facts": self.facts[host]} if host in playing else None, self.groups,
-            variable=lambda host, name: given.get(name, DEFAULTS[name]),
+            variable=lambda host, name: of(host).get(name, DEFAULTS[name]),
         )  # fmt: skip
 
     def plan(self, *listed, **options):
@@ -111,6 +114,44 @@ def test_a_host_outside_the_run_never_drops_out_of_a_list_of_hosts(site):
     assert site.members().keys() == {"cn1", "cn3"}
 
 
+def test_a_host_outside_the_run_keeps_its_membership_beside_all(site):
+    wanted = STORAGE | {"members": ["ALL=limited", "cn2"]}
+    site.apply(wanted)
+    assert site.members()["cn2"] == "full" and site.plan(wanted, limit=["cn1"])["steps"] == []
+
+
+def test_a_limit_deletes_no_partition_that_only_other_hosts_list(site):
+    own = {"cn3": {"ib_partitions": [STORAGE, {"name": "jobs", "pkey": "0x20", "members": ["cn3"]}]}}
+    site.apply(STORAGE, own=own)
+    assert site.plan(STORAGE, own=own, limit=["cn1"], ib_partitions_exclusive=True)["steps"] == []
+    own = {"cn3": {"ib_partitions": [STORAGE | {"members": ["cn3"]}]}}
+    assert "cn3 and cn1 differ" in site.plan(STORAGE, own=own)["refusals"]
+
+
+def test_another_fabrics_ufm_is_not_changed(site):
+    site.give("0x20", STRANGER)
+    site.ufm.ports = [port for port in site.ufm.ports if port["system_name"] == "other"]
+    for members in (["io"], ["ALL"]):
+        assert (
+            "knows no active port"
+            in site.plan(STORAGE | {"members": members}, ib_partitions_exclusive=True)["refusals"]
+        )
+
+
+def test_a_group_that_has_lost_its_last_host_is_refused(site):
+    site.apply(STORAGE)
+    site.groups["io"] = []
+    assert "they hold no host" in site.plan(STORAGE)["refusals"]
+
+
+def test_each_host_is_told_what_its_key_table_must_show(site):
+    shares = planner.fleet(site.cluster(ib_partitions=[STORAGE | {"members": ["cn1", "cn2=limited"]}]))
+    words = {"cn1": "full", "cn2": "limited", "cn3": "absent"}
+    assert {host: share["key_tables"] for host, share in shares.items()} == {
+        host: {site.guid[host]: {"0x0010": word}} for host, word in words.items()
+    }
+
+
 def test_a_host_of_another_slice_stays(site):
     site.apply(STORAGE)
     site.groups = {"ib_nodes": ["cn1"], "io": ["cn1"]}
@@ -146,15 +187,18 @@ def test_managers_beside_ufm_are_refused_and_a_ufm_to_be_installed_is_not(site):
     site.ufm.faults = [(503, {}, "")] * 6
     assert "standby" in site.plan(STORAGE)["refusals"]
     site.groups["ib_ufm"] = ["cn3"]
-    assert "not installed yet" in site.plan(STORAGE)["notices"][0]
+    assert "does not run yet" in site.plan(STORAGE)["notices"][0]
 
 
 def test_what_adopt_writes_changes_nothing_and_holds_no_secret(site):
-    site.give("0x20", STRANGER, site.guid["cn2"], index0=True, ip_over_ib=False)
+    site.give("0x20", site.guid["cn2"], index0=True)
+    site.give("0x20", STRANGER, ip_over_ib=False)
+    site.give("0x40", STRANGER, index0=True)
     site.give("0x30", site.guid["cn1"], site.guid["cn3"], membership="limited")
     said = planner.describe(site.cluster())["cn1"]
     listed = said.variables["ib_nodes"]["ib_partitions"]
     assert [each["members"] for each in listed] == [["cn2", STRANGER], ["cn3=limited", f"{site.guid['cn1']}=limited"]]
+    assert "Partition 0x0040 stays in UFM" in said.notes[-1]
     assert "secret-" not in repr(said) and said.variables["ib_nodes"]["ufm_url"] == site.ufm.url
     assert (site.plan(*listed)["steps"], site.plan(*listed)["refusals"]) == ([], "")
 

@@ -84,6 +84,12 @@ def test_a_flash_that_is_cut_off_is_finished_by_the_next_run(host, tmp_path):
     assert held(host) == [(NEW, 1)] and change.STATE.read()["flashing"] == []
 
 
+def test_an_image_replaces_one_that_waits(host, tmp_path):
+    host.card("3b", "ib", stored="20.39.2048")
+    store(host, cards.entry(tmp_path, PSID, NEW))
+    assert held(host) == [(NEW, 1)]
+
+
 def test_a_lock_that_is_not_ours_is_not_cleared(host, tmp_path):
     host.card("3b", "ib", locked=True)
     plan = host.plan(ib_adapter_firmware=[cards.entry(tmp_path, PSID, NEW)], ib_adapter_allow_flash=True)

@@ -150,7 +150,9 @@ def test_all_ports_leaves_out_ethernet_that_is_used_or_fixed(host):
     [
         ("eth1", {"ib_adapter_port_type": {"0000:3b:00.1": "ib"}}, "mlx5_1 carries the management path"),
         ("ib0", {"ib_adapter_port_type": "ethernet"}, "mlx5_0 carries the management path"),
-        ("ibv0", {"ib_adapter_port_type": {"ib0": "ethernet"}}, "mlx5_0 carries the management path"),
+        ("ibv0", {"ib_adapter_port_type": {"mlx5_0": "ethernet"}}, "mlx5_0 carries the management path"),
+        ("eno1", {"ib_adapter_port_type": {"ib0": "ethernet"}}, 'Name it "0000:3b:00.0"'),
+        ("eno1", {"ib_adapter_settings": {"mlx5_0": {"ROCE_CONTROL": True}}}, "is not true or false"),
         ("eth1", {"ib_adapter_settings": {"mlx5_0": {"SRIOV_EN": 1}}}, "carries the management path"),
         ("ibv0", {"ib_adapter_vfs": 2, "ib_adapter_allow_destroy_vfs": True}, "it carries the management path"),
         (None, {"ib_adapter_port_type": {"mlx5_1": "ib"}}, "could not be traced"),
@@ -171,6 +173,36 @@ def test_refusals(host, over, variables, said):
     host.nvswitch_bridge()
     host.manage_over(over)
     assert said in host.plan(**variables)["refusals"]
+
+
+def test_beside_infiniband_an_idle_ethernet_port_stays(host):
+    host.card("3b", "ib")
+    host.card("5e", "eth")
+    plan = host.plan(ib_adapter_port_type="infiniband")
+    assert sets(plan) == {} and "the host has InfiniBand ports" in plan["notices"][0]
+
+
+def test_a_bridge_with_no_driver_and_a_guests_card_are_left_alone(host):
+    host.card("3b", "ib")
+    host.pci("0000:05:00.0", driver=None, vpd=b"SMDL=SW_MNG")
+    host.pci(B, driver="vfio-pci")
+    for address in ("0000:05:00.0", B):
+        host.play(cards.card(address))
+    plan = host.plan(**FLASH, ib_adapter_settings={"SRIOV_EN": True}, ib_adapter_port_type="ethernet")
+    assert list(sets(plan)) == plan["orders"]["burns"][0]["cards"] == [A]
+    assert "passed to a guest" in host.plan(ib_adapter_port_type={B: "ethernet"})["refusals"]
+
+
+def test_a_guest_that_sees_one_port_of_two_switches_none(host):
+    host.adapter("mlx5_0", host.pci(A, bridges={})).port()
+    host.play(cards.card(A, parameters={"LINK_TYPE_P2": 1}))
+    assert "cannot be told which port" in host.plan(ib_adapter_port_type="ethernet")["refusals"]
+
+
+def test_a_port_that_has_become_ethernet_loses_its_functions_at_boot(host):
+    host.card("3b", "eth")
+    plan = host.plan(present={planner.PORTS + A: {"content": "2 02", "mode": "0644"}}, ib_adapter_port_type="eth")
+    assert views(plan)["remove"] == [planner.PORTS + A]
 
 
 def test_a_ports_own_parameter_is_set_beside_the_management_port(host):
