@@ -188,7 +188,8 @@ def test_a_bridge_with_no_driver_and_a_guests_card_are_left_alone(host):
     host.pci(B, driver="vfio-pci")
     for address in ("0000:05:00.0", B):
         host.play(cards.card(address))
-    plan = host.plan(**FLASH, ib_adapter_settings={"SRIOV_EN": True}, ib_adapter_port_type="ethernet")
+    plan = host.plan(**FLASH, ib_adapter_settings={"SRIOV_EN": True})
+    assert list(sets(host.plan(ib_adapter_port_type="ethernet"))) == [A]
     assert list(sets(plan)) == plan["orders"]["burns"][0]["cards"] == [A]
     assert "passed to a guest" in host.plan(ib_adapter_port_type={B: "ethernet"})["refusals"]
 
