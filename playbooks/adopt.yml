@@ -7,7 +7,7 @@
     __ib_any_host: true
 
 - name: Describe the cluster as it is
-  hosts: "{{ '~^ib_(nodes|subnet_managers|ufm|xeon_phi)$' if groups.ib_nodes | default([]) else 'all' }}"
+  hosts: "{{ '~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$' if groups.ib_nodes | default([]) else 'all' }}"
   gather_facts: false
   tags: [always]
   tasks:

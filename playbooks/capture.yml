@@ -5,7 +5,7 @@
   ansible.builtin.import_playbook: _members.yml
 
 - name: Capture the hosts
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   tags: [always]
   tasks:

@@ -6,7 +6,7 @@
     __ib_tags: [ib_fabric]
 
 - name: Find what is wrong
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   tasks:
     - name: Run the node rules, survey the fabric and report

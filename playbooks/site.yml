@@ -7,7 +7,7 @@
     __ib_tags: [site]
 
 - name: Check and plan everything before the first change
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   tags: [always]
   vars:
@@ -94,7 +94,7 @@
         rolespec_validate: false
 
 - name: Say what changed, and how the cluster is
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   tags: [always]
   vars:

@@ -45,6 +45,15 @@
         name: ibstack.infiniband.ipoib
         rolespec_validate: false
 
+    # The devices may have other names now, and nvidia-peermem has lost the core that it was built for.
+    - name: Run gpudirect
+      ansible.builtin.include_role:
+        name: ibstack.infiniband.gpudirect
+        rolespec_validate: false
+      vars:
+        __gpudirect_before_health: true
+      when: "'ib_gpu' in group_names"
+
     - name: Run ib_health
       ansible.builtin.import_role:
         name: ibstack.infiniband.ib_health

@@ -4,7 +4,7 @@
   ansible.builtin.import_playbook: _members.yml
 
 - name: Plan the rollout
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   tags: [always]
   vars:
@@ -33,7 +33,7 @@
         rolespec_validate: false
 
 - name: Report
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   tags: [always]
   tasks:

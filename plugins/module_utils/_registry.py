@@ -10,6 +10,7 @@ from . import (  # noqa: F401, I001  # pylint: disable=unused-import
     _rdma_tuning,
     _opensm,
     _ipoib,
+    _gpudirect,
     _ufm,
     _lnet,
     _ib_health,

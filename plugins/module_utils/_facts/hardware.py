@@ -6,7 +6,8 @@ from typing import Dict, List, NamedTuple, Set
 from .._system.host import Host
 from . import devices, functions, pci
 from .attributes import integer, pci_address
-from .types import Adapter, Device, Function
+from .gpus import place
+from .types import Adapter, Device, Gpu
 
 # The mark, in a card's vital product data, of a function that only manages NVLink switches.
 SWITCH_MANAGEMENT = b"SW_MNG"
@@ -18,7 +19,7 @@ HYPERVISORS = ("0x1b36", "0x15ad")
 class Hardware(NamedTuple):
     devices: List[Device]
     adapters: List[Adapter]
-    gpus: List[Function]
+    gpus: List[Gpu]
 
 
 def read(host: Host) -> Hardware:
@@ -27,6 +28,7 @@ def read(host: Host) -> Hardware:
     adapters, gpus = pci.collect(host, directories)
     found = devices.collect(host, names)
     join(host, found, adapters, _bridges(host, adapters, directories, bool(gpus)))
+    place(gpus, adapters, found)
     return Hardware(found, adapters, gpus)
 
 

@@ -6,7 +6,7 @@ from typing import Dict, List, Optional, Tuple
 
 from .._system.host import Host
 from .attributes import PCI_ADDRESS, integer, leading_number, link_name, natural
-from .types import Adapter, Function, Hop
+from .types import Adapter, Function, Gpu, Hop
 
 BUS = "/sys/bus/pci/devices/"
 MELLANOX = "0x15b3"
@@ -25,18 +25,18 @@ ACS_CAPABILITY = 0x000D
 ACS_REDIRECTS = 0x000C
 
 
-def collect(host: Host, rdma: Dict[str, str]) -> Tuple[List[Adapter], List[Function]]:
+def collect(host: Host, rdma: Dict[str, str]) -> Tuple[List[Adapter], List[Gpu]]:
     """Adapters and GPUs. `rdma` gives the sysfs directory of each function that has an RDMA device."""
     directories = dict(rdma, **{address: BUS + address for address in host.listdir(BUS)})
     adapters: List[Adapter] = []
-    gpus: List[Function] = []
+    gpus: List[Gpu] = []
     for address, directory in sorted(directories.items()):
         pci_class = (host.value(directory + "/class") or "")[:6]
         vendor = host.value(directory + "/vendor")
         if address in rdma or is_adapter(pci_class, vendor):
             adapters.append(adapter(host, address, directory, pci_class))
         elif pci_class in GPU_CLASSES and vendor in GPU_VENDORS:
-            gpus.append({"address": address, "hops": _hops(host, directory)})
+            gpus.append(_gpu(host, address, directory, vendor))
     if gpus:
         _add_acs(host, [*adapters, *gpus], directories)
     return adapters, gpus
@@ -55,14 +55,13 @@ def is_virtual(adapter: Adapter) -> bool:
 
 def adapter(host: Host, address: str, directory: str, pci_class: str) -> Adapter:
     entries = sorted(host.listdir(directory), key=natural)
-    numa_node = integer(host.value(directory + "/numa_node"))
     return {
         "address": address,
         "vendor": host.value(directory + "/vendor"),
         "device_id": host.value(directory + "/device"),
         "class": pci_class or None,
         "driver": link_name(host, directory + "/driver"),
-        "numa_node": None if numa_node == -1 else numa_node,
+        "numa_node": _numa_node(host, directory),
         "physical_function": link_name(host, directory + "/physfn"),
         "virtual_functions": [link_name(host, directory + "/" + name) for name in entries if name.startswith("virtfn")],
         "total_virtual_functions": integer(host.value(directory + "/sriov_totalvfs")),
@@ -70,6 +69,25 @@ def adapter(host: Host, address: str, directory: str, pci_class: str) -> Adapter
         "hops": _hops(host, directory),
         "devices": [],
     }
+
+
+def _gpu(host: Host, address: str, directory: str, vendor: Optional[str]) -> Gpu:
+    """`nearest` and `distance` follow once the RDMA devices are classified."""
+    return {
+        "address": address,
+        "vendor": vendor,
+        "device_id": host.value(directory + "/device"),
+        "driver": link_name(host, directory + "/driver"),
+        "numa_node": _numa_node(host, directory),
+        "hops": _hops(host, directory),
+        "nearest": [],
+        "distance": None,
+    }
+
+
+def _numa_node(host: Host, directory: str) -> Optional[int]:
+    node = integer(host.value(directory + "/numa_node"))
+    return None if node == -1 else node
 
 
 def _hops(host: Host, directory: str) -> List[Hop]:

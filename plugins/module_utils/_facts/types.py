@@ -114,6 +114,15 @@ class Function(TypedDict):
     hops: List[Hop]
 
 
+class Gpu(Function):
+    vendor: Optional[str]
+    device_id: Optional[str]
+    driver: Optional[str]
+    numa_node: Optional[int]
+    nearest: List[str]
+    distance: Optional[str]
+
+
 _Classed = TypedDict("_Classed", {"class": Optional[str]})
 
 
@@ -227,6 +236,13 @@ class Consumer(TypedDict):
     loaded: NotRequired[bool]
 
 
+class GpuDriver(TypedDict):
+    version: Optional[str]
+    open: bool
+    peermem: Optional[str]
+    dmabuf: bool
+
+
 class Stack(TypedDict):
     installed: InstalledStack
     loaded: LoadedStack
@@ -235,6 +251,7 @@ class Stack(TypedDict):
     secure_boot: Optional[bool]
     signatures_enforced: Optional[bool]
     consumers: Optional[List[Consumer]]
+    gpu_driver: Optional[GpuDriver]
 
 
 class Holder(TypedDict):
@@ -270,7 +287,7 @@ class Facts(TypedDict):
     devices: List[Device]
     interfaces: List[Interface]
     adapters: List[Adapter]
-    gpus: List[Function]
+    gpus: List[Gpu]
     device_nodes: Optional[List[DeviceNode]]
     modules: Dict[str, Optional[bool]]
     coprocessors: List[Coprocessor]

@@ -23,6 +23,7 @@ from .rules import (
     stack_consumers,
     stack_modules,
     stack_origin,
+    use_gpu,
     use_keys,
     use_memlock,
     use_ufm,
@@ -32,7 +33,7 @@ from .rules import (
 RULES = (
     adapter_acs, adapter_pcie, adapter_presence, ipoib_carrier, ipoib_child_mtu, ipoib_declared, ipoib_rails,
     ipoib_saved, link_errors, link_manager, link_rate, link_state, stack_access, stack_consumers, stack_modules,
-    stack_origin, use_keys, use_memlock, use_ufm, use_xeon_phi,
+    stack_origin, use_gpu, use_keys, use_memlock, use_ufm, use_xeon_phi,
 )  # fmt: skip
 
 

@@ -39,6 +39,7 @@ class Expect(NamedTuple):
     named_ports: Tuple[str, ...] = ()
     xeon_phi: bool = False
     declared: Tuple[Declared, ...] = ()
+    gpu: bool = False
 
 
 class Port:

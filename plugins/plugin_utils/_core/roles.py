@@ -18,7 +18,7 @@ from ...module_utils._registry import ROLES
 from .context import Role
 
 COLLECTION = Path(__file__).resolve().parents[3]
-GROUPS = ("ib_nodes", "ib_subnet_managers", "ib_ufm", "ib_xeon_phi")
+GROUPS = ("ib_nodes", "ib_subnet_managers", "ib_ufm", "ib_xeon_phi", "ib_gpu")
 
 
 def _defaults() -> dict[str, Any]:

@@ -116,6 +116,7 @@ def _expect(context: Context) -> Expect:
         interfaces=tuple(each["name"] for each in interfaces),
         named_ports=_manager_ports(context),
         xeon_phi="ib_xeon_phi" in groups,
+        gpu="ib_gpu" in groups,
         declared=tuple(map(_declared, interfaces)),
     )
 

@@ -49,7 +49,7 @@ def test_each_host_runs_only_its_roles_and_in_order(cluster):
     cluster["cn1"].run(["rm", LIMITS])
     cluster["cn2"].run(["rm", LIMITS, MODULES])
     run = cluster.playbook("site.yml", ["--forks=1"], variables=VARIABLES, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1"})
-    assert [role for role in ("mpss", "ufm", "lnet") if f"infiniband.{role}" in run.output] == []
+    assert [role for role in ("mpss", "gpudirect", "ufm", "lnet") if f"infiniband.{role}" in run.output] == []
     changed = [part.partition(" :")[0] for part in run.output.split("TASK [") if "changed: [cn2]" in part]
     assert changed == ["ibstack.infiniband.ofed", "ibstack.infiniband.rdma_tuning"]
 

@@ -378,6 +378,22 @@ def test_an_odd_stack_unless_it_is_declared(plan):
     assert found(cluster) == []
 
 
+def test_a_host_whose_gpus_are_wired_unlike_its_peers(plan):
+    cluster = fleet(plan)
+    for one in cluster.members.values():
+        one.facts["gpus"] = [
+            {"address": "0000:18:00.0", "device_id": "0x2330", "nearest": ["mlx5_0"], "distance": "PIX"}
+        ]
+    odd = cluster.members["cn005"].facts["gpus"][0]
+    odd["address"] = "0000:19:00.0"
+    assert found(cluster) == []
+    odd["nearest"] = ["mlx5_1"]
+    assert found(cluster) == [("odd-gpu-wiring", "cn005")]
+    assert re.fullmatch(r"mlx5_1 at PIX, where \d+ of \d+ have mlx5_0 at PIX", only(cluster)["evidence"])
+    odd["device_id"] = "0x20b2"
+    assert found(cluster) == []
+
+
 def since(before, plan):
     cluster = saved(plan.text())
     cluster.snapshot = {"fabric": parse(before)}

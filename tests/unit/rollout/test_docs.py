@@ -42,5 +42,5 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_yaml_samples_set_only_variables_that_exist(page):
     samples = "".join(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S))
-    named = re.findall(r"^ *((?:ib|ofed|mpss|rdma_tuning|ipoib|opensm|ufm|lnet)_\w+):", samples, re.M)
+    named = re.findall(r"^ *((?:ib|ofed|mpss|rdma_tuning|ipoib|opensm|ufm|lnet|gpudirect)_\w+):", samples, re.M)
     assert set(named) <= {*roles.DEFAULTS, *roles.GROUPS, "ib_serial"}

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from ....module_utils._findings.finding import FABRIC, WARNING, Found, Kind
-from ..fleet import Fleet
+from ..fleet import Fleet, Member
 from ..networks import addresses
 
 ODD_FIRMWARE = Kind(
@@ -43,6 +43,14 @@ ODD_RATE = Kind(
     "Most ports like this one run faster, and a parallel job runs at the pace of its slowest link.",
     "Reseat or replace the cable, and check the switch port's speed.",
 )
+ODD_WIRING = Kind(
+    "odd-gpu-wiring",
+    FABRIC,
+    WARNING,
+    "A GPU has other nearest adapters than on the majority of hosts with the same GPUs.",
+    "A card is missing or in another slot, so this GPU's traffic takes another rail or a longer way.",
+    "Compare `nvidia-smi topo -m` with that of a peer, and move or reseat the card.",
+)
 
 
 class _Sample(NamedTuple):
@@ -59,7 +67,9 @@ def check(fleet: Fleet) -> Iterator[Found]:
     stacks: _Groups = defaultdict(list)
     mtus: _Groups = defaultdict(list)
     rates: _Groups = defaultdict(list)
+    wiring: _Groups = defaultdict(list)
     for member in fleet.observed:
+        _add_wiring(member, wiring)
         system = (member.system.get("distribution"), member.system.get("major"), member.declared_stack)
         stacks[system].append(_Sample(member.name, "", member.stack()))
         for interface, _address, network in addresses(member):
@@ -71,12 +81,27 @@ def check(fleet: Fleet) -> Iterator[Found]:
                 firmware[device["board_id"]].append(_Sample(member.name, device["name"], device["firmware"]))
         for port in member.cabled():
             rates[port.device["board_id"], port.name].append(_Sample(member.name, port.name, port.port["rate_gbps"]))
-    for kind, groups, unit in ((ODD_FIRMWARE, firmware, ""), (ODD_STACK, stacks, ""), (ODD_MTU, mtus, " bytes")):
+    for kind, groups, unit in (
+        (ODD_FIRMWARE, firmware, ""),
+        (ODD_STACK, stacks, ""),
+        (ODD_MTU, mtus, " bytes"),
+        (ODD_WIRING, wiring, ""),
+    ):
         for sample, usual, share in _minority(groups, on_a_tie=kind is ODD_MTU):
             yield kind.found(sample.subject, f"{sample.value}{unit}, where {share} have {usual}", [sample.host])
     for sample, usual, share in _minority(rates, on_a_tie=False):
         if sample.value < usual and not fleet.members[sample.host].has("link-slow"):
             yield ODD_RATE.found(sample.subject, f"{sample.value:g} Gb/s, where {share} have {usual:g}", [sample.host])
+
+
+def _add_wiring(member: Member, wiring: _Groups) -> None:
+    """By its place among the host's GPUs, as addresses shift. Stacks name devices differently, and are kept apart."""
+    gpus = (member.facts.get("gpus") if member.facts else None) or []
+    model = (tuple(gpu.get("device_id") for gpu in gpus), (member.stack() or "").partition(" ")[0]) if gpus else ()
+    for number, gpu in enumerate(gpus):
+        if gpu.get("nearest"):
+            value = " at ".join(filter(None, [", ".join(gpu["nearest"]), gpu["distance"]]))
+            wiring[model, number].append(_Sample(member.name, f"GPU {gpu['address']}", value))
 
 
 def _minority(groups: _Groups, on_a_tie: bool) -> Iterator[tuple[_Sample, Any, str]]:

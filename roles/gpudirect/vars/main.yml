@@ -1,0 +1,2 @@
+---
+__gpudirect_plan: "{{ lookup('ibstack.infiniband._ib_schedule', 'plan', 'gpudirect') }}"
