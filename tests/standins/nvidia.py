@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Stand-ins for NVIDIA's GPU driver, from none of its code. They drive no GPU.
 
-Like the real one, `dkms_source` gives an nvidia-peermem for the core in /usr/src/ofa_kernel/default, and without
-that one that imports nothing. `loadable` is for a real kernel, which it also gives the peer-memory interface.
+Like the real one, `dkms_source` gives an nvidia-peermem for the core in /usr/src/ofa_kernel/default, else for
+the kernel's own. `loadable` is for a real kernel, which it also gives the peer-memory interface.
 """
 
 from pathlib import Path
@@ -17,14 +17,14 @@ SOURCE = f"/usr/src/nvidia-{VERSION}"
 FAIL = "/etc/standin/nvidia-does-not-compile"
 DKMS_CONF = f"""PACKAGE_NAME="nvidia"
 PACKAGE_VERSION="{VERSION}"
-MAKE[0]="sh build"
+MAKE[0]="sh build $kernel_source_dir"
 CLEAN="true"
 BUILT_MODULE_NAME=(nvidia nvidia-peermem)
 DEST_MODULE_LOCATION=(/kernel/drivers/video /kernel/drivers/video)
 STRIP=(no no)
 """
 BUILD = f"""[ ! -e {FAIL} ] || exit 1
-crc=$(grep -sw {PEER} /usr/src/ofa_kernel/default/Module.symvers | cut -f1)
+crc=$(grep -hsw {PEER} /usr/src/ofa_kernel/default/Module.symvers $1/Module.symvers | cut -f1 | head -1)
 cp driver nvidia.ko && cp "peermem$crc" nvidia-peermem.ko
 """
 _C = '#include <linux/module.h>\nMODULE_LICENSE("%s");\nMODULE_VERSION("' + VERSION + '");\n'
@@ -39,14 +39,14 @@ LOADABLE = {
 
 
 def dkms_source(kernel, abi):
-    """{name: text or bytes} of SOURCE, for the open driver. It can be built for the stack with this ABI."""
-    base, crc = {"module_layout": drivers.layout(kernel)}, drivers.crcs(abi, "ib_uverbs")[PEER]
+    """{name: text or bytes} of SOURCE, for the open driver. It can be built for the inbox stack and this one."""
+    base = {"module_layout": drivers.layout(kernel)}
+    crcs = [drivers.crcs(each, "ib_uverbs")[PEER] for each in ("inbox", abi)]
     return {
         "dkms.conf": DKMS_CONF,
         "build": BUILD,
         "driver": module("nvidia", kernel, {}, base, version=VERSION, license="Dual MIT/GPL"),
-        "peermem": module("nvidia_peermem", kernel, {}, base, version=VERSION),
-        f"peermem{crc:#010x}": module("nvidia_peermem", kernel, {}, base | {PEER: crc}, version=VERSION),
+        **{f"peermem{crc:#010x}": module("nvidia_peermem", kernel, {}, base | {PEER: crc}) for crc in crcs},
     }
 
 

@@ -3,7 +3,7 @@
 
 import pytest
 
-from tests.standins import nvidia, packages
+from tests.standins import drivers, nvidia, packages
 from tests.standins.platforms import platform
 from tests.support.containers import Cluster, image
 from tests.support.stacks import variables
@@ -36,7 +36,8 @@ def test_ucx_takes_the_block_and_the_sites_settings():
         assert node.run("stat -c %a /etc/ucx/ucx.conf").stdout == "664\n"
 
 
-def test_the_driver_is_rebuilt_after_the_stack_and_the_return_to_inbox_leaves_dmabuf(tmp_path):
+def test_the_driver_is_rebuilt_after_each_change_of_stack(tmp_path):
+    """The stand-in's inbox core has the peer-memory interface too, as a patched kernel does."""
     kernel = platform("el9").kernel
     wanted = variables("el9", "mlnx_ofed", STACK, ofed_build_cache=str(tmp_path / "builds"))
     options = {"groups": GROUPS, "variables": wanted}
@@ -44,24 +45,25 @@ def test_the_driver_is_rebuilt_after_the_stack_and_the_return_to_inbox_leaves_dm
     with Cluster({"gpu1": "el9"}) as cluster:
         node = cluster["gpu1"]
 
-        def imports():
-            return node.run(f"modprobe --dump-modversions $(modinfo -k {kernel} -n nvidia-peermem)").stdout
+        def built_for(abi):
+            imports = node.run(f"modprobe --dump-modversions $(modinfo -k {kernel} -n nvidia-peermem)").stdout
+            return f"{drivers.crcs(abi, 'ib_uverbs')[nvidia.PEER]:#010x}" in imports
 
-        node.run(f"dnf install -y dkms kernel-devel && mkdir {nvidia.SOURCE}")
+        node.run(f"dnf install -y dkms kernel-devel-{kernel} && mkdir {nvidia.SOURCE}")
         for file in (tmp_path / "source").iterdir():
             node.put(file, f"{nvidia.SOURCE}/{file.name}")
         node.run(f"dkms install -m nvidia -v {nvidia.VERSION} -k {kernel}")
         node.write(nvidia.FAIL, "")
         failed = cluster.playbook("site.yml", check=False, **options)
         assert failed.rc and "Could not rebuild the GPU driver" in " ".join(failed.output.split()), failed.output
-        assert nvidia.PEER not in imports()
+        assert built_for("inbox")
 
         node.run(["rm", nvidia.FAIL])
         run = cluster.playbook("site.yml", **options)
         assert f"GPU driver {nvidia.VERSION} for {kernel} built for another RDMA core -> built" in run.output
-        assert nvidia.PEER in imports() and node.read(MODULES).endswith("\nnvidia-peermem\n")
+        assert built_for(f"mellanox-{STACK}") and node.read(MODULES).endswith("\nnvidia-peermem\n")
         assert node.run(f"dkms status -m nvidia -k {kernel}").stdout.endswith(": installed\n")
         assert not cluster.playbook("site.yml", **options).changed
 
         cluster.playbook("playbooks/uninstall.yml", **options)
-        assert not node.exists(MODULES)
+        assert built_for("inbox") and node.exists(MODULES)
