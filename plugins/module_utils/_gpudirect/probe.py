@@ -133,6 +133,8 @@ def _obstacle(tree: Tree, core: Optional[elf.Symbols], facts: Known) -> Optional
     headers = next(filter(host.isdir, places + own), None)
     if headers is None:
         return f"the stack's headers are not in {top}"
+    if own and headers not in own:
+        return f"the build would take the headers that another stack has left in {top}, which must go"
     row = re.search(rf"^0x([0-9a-f]+)\t{symbols.PEER_MEMORY}\t", host.read(headers + "/Module.symvers") or "", re.M)
     fits = row and core[symbols.PEER_MEMORY] in (None, int(row.group(1), 16))
     return None if fits else f"{headers}/Module.symvers is not that of the RDMA core of kernel {release}"

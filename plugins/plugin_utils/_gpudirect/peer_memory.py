@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 
 class Verdict(NamedTuple):
-    """For one kernel: the module to load, the source to build first, and why the method cannot work."""
+    """For one kernel: the module to load, the source to build first, why the method cannot work, or a remark."""
 
     module: str | None = None
     rebuild: Source | None = None
     lack: str = ""
+    remark: str = ""
 
 
 def judge(build: Build, method: str) -> Verdict:
@@ -50,6 +51,8 @@ def judge(build: Build, method: str) -> Verdict:
         no_dmabuf = f"DMA-BUF needs Linux 5.12 and ConnectX-4 or later, and the host has kernel {kernel}."
     elif not build["open"]:
         no_dmabuf = "DMA-BUF needs the open GPU driver, and the closed one is installed."
+    if method == "auto" and not no_dmabuf and build["interface"] and build["problems"]:
+        return Verdict(remark=f"Only DMA-BUF works. {no_peermem}")
     both = f"{no_peermem} {no_dmabuf}" if no_dmabuf else ""
     return Verdict(lack={"peermem": no_peermem, "dmabuf": no_dmabuf, "auto": both}[method])
 
@@ -69,6 +72,7 @@ def plan(context: Context, found: Plan) -> None:
     # A driver that a container has loaded is on no kernel's disk.
     absent = not builds or not (builds[0]["driver"] or builds[0]["source"] or context.probe["other_kernels"])
     _report(context, method, first.lack, absent, found)
+    found["notices"] += [each.remark for each in verdicts if each.remark]
     if verdicts[-1].lack and not first.lack:
         found["notices"].append(f"GPUDirect will not work after the next boot. {verdicts[-1].lack}")
 

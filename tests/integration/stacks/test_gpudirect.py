@@ -65,5 +65,8 @@ def test_the_driver_is_rebuilt_after_each_change_of_stack(tmp_path):
         assert node.run(f"dkms status -m nvidia -k {kernel}").stdout.endswith(": installed\n")
         assert not cluster.playbook("site.yml", **options).changed
 
-        cluster.playbook("playbooks/uninstall.yml", **options)
+        said = " ".join(cluster.playbook("playbooks/uninstall.yml", **options).output.split())
+        assert "Only DMA-BUF works" in said and "left in /usr/src/ofa_kernel" in said and not node.exists(MODULES)
+        node.run("rm -r /usr/src/ofa_kernel")
+        cluster.role("gpudirect", **options)
         assert built_for("inbox") and node.exists(MODULES)

@@ -316,6 +316,12 @@ def test_a_rebuild_that_cannot_help_is_named_and_not_tried(one, harm, words):
     assert commands(plan) == [] and words in plan["problem"]
 
 
+def test_falling_back_to_dmabuf_for_want_of_a_rebuild_is_said(one):
+    gpus.load(stack_trees.vendor(one, gpus.modules(True, INBOX_CORE)), True)
+    plan = planned(one)
+    assert plan["problem"] == "" and plan["notices"][0].startswith("Only DMA-BUF works. nvidia_peermem was built")
+
+
 def test_a_new_kernel_gets_the_driver_or_is_named(one):
     gpus.load(stack_trees.vendor(one, gpus.modules()), more=["nvidia_peermem"])
     stack_trees.kernel(one, stack_trees.vendor_modules(), NEWER)
