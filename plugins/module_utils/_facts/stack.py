@@ -7,7 +7,7 @@ from .._kmod import boot, loaded, names, symbols
 from .._kmod.tree import Tree
 from .._pkg.database import Packages
 from .._system.host import Host
-from . import gpus, stack_packages
+from . import gpu_driver, stack_packages
 from .types import Consumer, LoadedStack, Stack, StaleModule
 
 
@@ -33,7 +33,7 @@ def collect(host: Host, packages: Optional[Packages]) -> Stack:
         "secure_boot": boot.secure_boot(host),
         "signatures_enforced": boot.signatures_enforced(host),
         "consumers": _consumers(tree, in_memory or {}, installed["kind"]) if tree else None,
-        "gpu_driver": gpus.driver(host, tree, in_memory or {}),
+        "gpu_driver": gpu_driver.collect(host, tree, in_memory or {}),
     }
 
 

@@ -4,7 +4,7 @@
 import re
 from typing import List, Optional
 
-from .._facts import gpus
+from .._facts.gpu_driver import has_dmabuf
 from .._facts.observation import Known
 from .._kmod import boot, elf, names, symbols
 from .._kmod.tree import Tree, module_name
@@ -90,7 +90,7 @@ def _build(tree: Tree, facts: Known) -> Build:
         "driver": bool(name),
         "version": version,
         "open": "GPL" in driver.info.get("license", "") if driver else bool(name and _runs_open(facts)),
-        "dmabuf": gpus.has_dmabuf(tree.release, tree, stack["loaded"]["modules"]),
+        "dmabuf": has_dmabuf(tree.release, tree, stack["loaded"]["modules"]),
         "interface": symbols.PEER_MEMORY in core if core else tree.origin("ib_core") == names.MELLANOX,
         "module": chosen,
         "problems": symbols.mismatches(known_as, module.imports(), core) if module and core else [],

@@ -59,6 +59,8 @@ def choose(context: Context, found: Plan) -> Rails:
     if not rails and context.final:
         why = "No GPU with an InfiniBand adapter on its PCI bus is in sight, so the compute rails are not known."
         found["notices"].append(f"{why} Run on the live host, or set gpudirect_rails.")
+    elif not rails:
+        found["notices"].append("The compute rails and their bridges are chosen once the adapters' driver is loaded.")
     return rails or None
 
 
