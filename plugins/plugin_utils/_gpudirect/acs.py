@@ -3,17 +3,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from ...module_utils._facts import gpus
 from ...module_utils._facts.types import Facts, Function
 from .._core import steps
-from .._core.render import render
-from .._core.roles import COLLECTION
 from .._core.steps import Change, Step
+from . import boot
 from .block import text_of
-from .planner import ENABLED, PROGRAM, SAVED, UNIT
+from .planner import ACS, SAVED
 from .rails import Rails
 from .types import Context, Plan
 
@@ -40,7 +38,7 @@ def plan(context: Context, rails: Rails, found: Plan) -> None:
     wanted: dict[str, str] = {}
     if own and own["disable_acs"]:
         if rails is None:
-            if context.final and UNIT not in context.files:
+            if context.final and ACS.unit not in context.files:
                 found["notices"].append(f"{VARIABLE} takes effect in a run on the host with its GPUs and adapters.")
             return
         wanted = bridges(context.facts, rails)
@@ -56,12 +54,12 @@ def plan(context: Context, rails: Rails, found: Plan) -> None:
         others = [each for each in context.facts["adapters"] if each["driver"] in gpus.PASSED_THROUGH]
         _refuse(context, wanted, redirecting, [*guests, *others])
         found["steps"] += [] if context.probe["setpci"] else steps.install(["pciutils"])
-    found["steps"] += _at_boot(context, list(wanted.values()))
+    found["steps"] += boot.plan(context, ACS, "Turn ACS off between each GPU and its adapter", list(wanted.values()))
     if live:
         found["steps"] += _restore(context, wanted)
         for bridge in redirecting:
             change = Change(f"bridge {bridge}", "ACS", "on", "off")
-            found["steps"].append(steps.run(f"clear ACS on {bridge}", change, {"argv": [PROGRAM, wanted[bridge]]}))
+            found["steps"].append(steps.run(f"clear ACS on {bridge}", change, {"argv": [ACS.program, wanted[bridge]]}))
 
 
 def _refuse(context: Context, wanted: dict[str, str], redirecting: list[str], guests: list[Function]) -> None:
@@ -74,21 +72,6 @@ def _refuse(context: Context, wanted: dict[str, str], redirecting: list[str], gu
         context.refuse(
             VARIABLE, True, "the kernel's lockdown, as under Secure Boot, forbids writing to a bridge", remedy
         )
-
-
-def _at_boot(context: Context, arguments: list[str]) -> list[Step]:
-    wanted: dict[str, str | None] = dict.fromkeys((ENABLED, UNIT, PROGRAM))
-    if arguments:
-        wanted = {
-            PROGRAM: (COLLECTION / "roles/gpudirect/files/clear-acs").read_text(encoding="utf-8"),
-            UNIT: render("gpudirect", "acs.service.j2", program=PROGRAM, bridges=arguments),
-        }
-    found = context.edits(wanted, programs=[PROGRAM])
-    running = context.common["activate"] and context.system["systemd"]
-    found += [steps.reload_systemd()] if found and running else []
-    if arguments and ENABLED not in context.files:
-        found.append(steps.enable(os.path.basename(UNIT), offline=not running))
-    return found
 
 
 def _restore(context: Context, wanted: dict[str, str]) -> list[Step]:

@@ -7,7 +7,7 @@ from ...module_utils._facts import gpus
 from .._core.context import Description
 from . import block, rails
 from .libraries import FILES
-from .planner import GROUP, UNIT, has_traces
+from .planner import ACS, GROUP, has_traces
 from .types import Context
 
 
@@ -23,7 +23,7 @@ def described(context: Context) -> Description:
     own = said.variables[GROUP]
     if driver and (driver["peermem"] or driver["dmabuf"]):
         own["gpudirect_method"] = "peermem" if driver["peermem"] else "dmabuf"
-    if UNIT in context.files:
+    if ACS.unit in context.files:
         own["gpudirect_disable_acs"] = True
     libraries = [name for name, path in FILES.items() if block.split(block.text_of(context, path))[0]]
     if libraries != list(FILES):

@@ -6,8 +6,8 @@ from __future__ import annotations
 import re
 
 from .._core import steps
-from . import block, rails
-from .planner import MARK, NCCL, UCX
+from . import block, boot, rails
+from .planner import MARK, NAMES, NCCL, UCX
 from .rails import Rails
 from .types import Context, Own, Plan
 
@@ -22,6 +22,10 @@ def plan(context: Context, chosen: Rails, found: Plan) -> None:
     for library, path in FILES.items():
         used = own and library in own["libraries"]
         _edit(context, path, {key: wanted[key] for key in wanted if used and key.startswith(library.upper())}, found)
+    follows = own and own["libraries"] and not own["rails"]
+    if chosen is not None or not follows:
+        ports = [f"{device['pci']}/{port['number']}" for device, port in chosen or () if follows]
+        found["steps"] += boot.plan(context, NAMES, "Tell NCCL and UCX the names of the compute rails", ports)
 
 
 def _keys(context: Context, own: Own, chosen: Rails, found: Plan) -> dict[str, str]:

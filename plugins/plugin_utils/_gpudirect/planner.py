@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._core.context import Cluster, Description, Request, Role
 from .._core.inputs import Inputs
@@ -12,13 +12,23 @@ if TYPE_CHECKING:
     from ...module_utils._gpudirect.probe import Options
     from .types import Context, Own, Plan, Settings
 
+
+class Service(NamedTuple):
+    program: str
+    unit: str
+    link: str  # It is there while the unit is enabled.
+
+
+def _service(program: str, unit: str) -> Service:
+    top = "/etc/systemd/system"
+    return Service(f"/usr/libexec/ibstack/{program}", f"{top}/{unit}", f"{top}/multi-user.target.wants/{unit}")
+
+
 GROUP = "ib_gpu"
 NCCL, UCX = "/etc/nccl.conf", "/etc/ucx/ucx.conf"
 MODULES = "/etc/modules-load.d/ibstack-gpudirect.conf"
-PROGRAM = "/usr/libexec/ibstack/clear-acs"
-UNIT = "/etc/systemd/system/ibstack-acs.service"
-ENABLED = "/etc/systemd/system/multi-user.target.wants/ibstack-acs.service"
-# The program notes there what each bridge had, until the next boot.
+ACS, NAMES = _service("clear-acs", "ibstack-acs.service"), _service("name-rails", "ibstack-rails.service")
+# clear-acs notes there what each bridge had, until the next boot.
 SAVED = "/run/ibstack-acs/"
 MARK = "ibstack.infiniband (role gpudirect)"
 
@@ -33,7 +43,7 @@ def settings(inputs: Inputs) -> Own | None:
 
 def request(settings: Settings) -> Request[Options]:
     """Outside the group, only for what an earlier run has left."""
-    files = [NCCL, UCX, MODULES, PROGRAM, UNIT, ENABLED, SAVED + "*"]
+    files = [NCCL, UCX, MODULES, *ACS, *NAMES, SAVED + "*"]
     options: Options = {"kernel": settings["ib_common"]["kernel"], "own_list": MODULES}
     return Request(files=files, probe=options if settings["gpudirect"] else None)
 
@@ -51,6 +61,7 @@ def plan(context: Context) -> Plan:
         libraries.plan(context, chosen, found)
         acs.plan(context, chosen, found)
         peer_memory.plan(context, found)
+        found["steps"] = list(dict.fromkeys(found["steps"]))
     return found
 
 

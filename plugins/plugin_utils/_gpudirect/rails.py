@@ -36,7 +36,8 @@ def of_topology(facts: Facts, listed: list[str]) -> list[Pair]:
     known = [key for key in chosen if key in listed]
     all_down = known and not rates.keys() & known
     models = {chosen[key][0]["board_id"] for key in (known if all_down else known + fast)}
-    return [pair for pair in ports if name(pair) in chosen and pair[0]["board_id"] in models]
+    found = [pair for pair in chosen.values() if pair[0]["board_id"] in models]
+    return sorted(found, key=lambda pair: (pair[0]["pci"], pair[1]["number"]))
 
 
 def choose(context: Context, found: Plan) -> Rails:

@@ -2,6 +2,7 @@
 """The role against the real DKMS and UCX. The GPU driver and the vendor's stack are stand-ins."""
 
 import pytest
+import yaml
 
 from tests.standins import drivers, nvidia, packages
 from tests.standins.platforms import platform
@@ -15,7 +16,7 @@ MODULES = "/etc/modules-load.d/ibstack-gpudirect.conf"
 STACK = "24.10-1.1.4.0"
 
 
-def test_ucx_takes_the_block_and_the_sites_settings():
+def test_ucx_takes_the_block_and_the_sites_settings(tmp_path):
     theirs = "[Other machines]\nUCX_TLS = rc,sm\n"
     options = {"groups": GROUPS, "variables": {"gpudirect_rails": "mlx5_1 mlx5_10", "gpudirect_partition": "0x8010"}}
     with Cluster({"gpu1": image("debian12", install="ucx-utils")}) as cluster:
@@ -30,6 +31,12 @@ def test_ucx_takes_the_block_and_the_sites_settings():
         assert {"UCX_NET_DEVICES=mlx5_1:1,mlx5_10:1", "UCX_TLS=rc,sm"} <= in_force
         assert "UCX_RC_VERBS_PKEY=0x10" in in_force
         assert not cluster.role("gpudirect", **options).changed
+
+        cluster.playbook("playbooks/adopt.yml", ["-e", f"ib_adopt_dir={tmp_path}"])
+        assert yaml.safe_load((tmp_path / "hosts.yml").read_text())["ib_gpu"] == {
+            "hosts": {"gpu1": None},
+            "vars": {"gpudirect_rails": ["mlx5_1:1", "mlx5_10:1"], "gpudirect_partition": "0x10"},
+        }
 
         cluster.playbook("site.yml", ["--skip-tags=ofed"])
         assert node.read("/etc/ucx/ucx.conf") == theirs and not node.exists("/etc/nccl.conf")

@@ -2,6 +2,7 @@
 """The role's plan for made-up hosts, read by the real observation."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,12 +13,18 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core import pl
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.context import Context
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._gpudirect import adopt, block, planner
-from ansible_collections.ibstack.infiniband.plugins.plugin_utils._gpudirect.planner import MODULES, NCCL, UCX, UNIT
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._gpudirect.planner import (
+    ACS,
+    MODULES,
+    NAMES,
+    NCCL,
+    UCX,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import gpus, stack_trees
-from tests.support.plans import commands, views
+from tests.support import gpus, plans, stack_trees
+from tests.support.plans import views
 from tests.support.stack_trees import INBOX_CORE, NEWER, RELEASE
 from tests.support.sysfs import NO_CABLE, NO_MANAGER, Tree
 
@@ -65,7 +72,15 @@ def applied(tree, **options):
         tree.write(file["path"], file["content"].encode(), int(file["mode"] or "644", 8))
     for path in views(plan)["remove"]:
         tree.path(path).unlink()
+    for service in (ACS, NAMES):
+        if f"enable {service.unit.rpartition('/')[2]}" in plan["steps"]:
+            tree.link(service.link, service.unit)
     return plan
+
+
+def commands(plan, *words):
+    """Those for systemd only if they are asked for."""
+    return [argv for argv in plans.commands(plan, *words) if words or argv[0] != "systemctl"]
 
 
 def keys(tree, path=NCCL):
@@ -117,6 +132,24 @@ def test_what_was_written_stays_while_the_driver_is_not_loaded(one):
     assert planned(one, gpudirect_disable_acs=True)["steps"] == []
 
 
+def test_the_boot_follows_new_device_names_and_leaves_the_sites_own(tree):
+    """The real program, with the made-up host in front of its paths."""
+    data, _planes = tree.multi_plane("mlx5_7", "a_smi")
+    tree.pci("0000:0c:00.0", "0x030200", "nvidia", {"0000:00:0b.0": gpus.port()}, vendor="0x10de")
+    gpus.gpu(tree, 1)
+    gpus.card(tree, "mlx5_0", 1).port()
+    tree.write(UCX, "UCX_NET_DEVICES=mlx5_0:1")
+    applied(tree)
+    for adapter, name in ((data.adapter, "ibp11s0"), (tree.adapters[-1], "ibp36s0")):
+        tree.path(adapter.directory).rename(tree.path(adapter.directory).with_name(name))
+    program = re.sub(r" (/sys|/etc)/", rf" {tree.root}\1/", tree.path(NAMES.program).read_text())
+    arguments = re.findall(r"^  (\S+)", tree.path(NAMES.unit).read_text(), re.M)
+    subprocess.run(["sh", "-s", *arguments], input=f"udevadm() {{ :; }}\n{program}", text=True, check=True)
+    assert (keys(tree), keys(tree, UCX)) == ({"NCCL_IB_HCA": "=ibp11s0:1,ibp36s0:1"}, {"UCX_NET_DEVICES": "mlx5_0:1"})
+    applied(tree, gpudirect_libraries=[])
+    assert not any(tree.path(path).exists() for path in NAMES)
+
+
 def test_named_rails(tree):
     assert rails_of(gpus.eight_rails(tree), gpudirect_rails=" mlx5_1, mlx5_2/1") == "mlx5_1:1,mlx5_2:1"
     assert "the host has no mlx5_1:2. Choose among" in planned(tree, gpudirect_rails="mlx5_1:2")["refusals"][0]
@@ -140,7 +173,7 @@ def test_the_sites_settings_stay_and_the_rest_goes_with_the_group(one):
         one.write(path, data)
     plan = applied(one)
     assert "keeps the site's NCCL_IB_HCA=mlx5. The role would write NCCL_IB_HCA==mlx5_0:1" in plan["notices"][0]
-    assert [(file["path"], file["mode"]) for file in views(plan)["write"]] == [(UCX, None)]
+    assert [(file["path"], file["mode"]) for file in views(plan)["write"] if file["path"] in theirs] == [(UCX, None)]
     applied(one, member=False)
     assert {path: one.path(path).read_bytes() for path in theirs} == theirs
 
@@ -223,17 +256,18 @@ def test_methods_as_people_type_them(typed, method):
 
 
 def cleared(plan):
-    return [argv[1].partition(",")[0] for argv in commands(plan, planner.PROGRAM)]
+    return [argv[1].partition(",")[0] for argv in commands(plan, ACS.program)]
 
 
 def test_acs_is_cleared_between_each_gpu_and_its_rail_and_nowhere_else(tree):
     assert commands(planned(gpus.eight_rails(tree))) == []
     plan = applied(tree, gpudirect_disable_acs=True)
     assert cleared(plan) == [f"0000:{switch}2:0{port}.0" for switch in range(1, 9) for port in (0, 1)]
-    assert ["systemctl", "enable", "ibstack-acs.service"] in commands(plan)
-    assert "0000:12:01.0,0000:14:00.0,0x15b3" in tree.path(UNIT).read_text()
+    assert ["systemctl", "enable", "ibstack-acs.service"] in commands(plan, "enable")
+    assert "0000:12:01.0,0000:14:00.0,0x15b3" in tree.path(ACS.unit).read_text()
+    tree.path(ACS.link).unlink()
     offline = planned(tree, gpudirect_disable_acs=True, ib_activate=False)
-    assert commands(offline) == [["systemctl", "--root=/", "enable", "ibstack-acs.service"]]
+    assert plans.commands(offline) == [["systemctl", "--root=/", "enable", "ibstack-acs.service"]]
 
 
 @pytest.mark.parametrize("options", [{}, {"member": False}])
@@ -242,7 +276,7 @@ def test_acs_is_put_back_as_it_was(one, options):
     one.write(planner.SAVED + "0000:12:00.0", "005d")
     plan = applied(one, **options)
     assert commands(plan, "setpci") == [["setpci", "-s", "0000:12:00.0", "ECAP_ACS+0x6.w=005d"]]
-    assert not one.path(UNIT).exists() and not one.path(planner.PROGRAM).exists()
+    assert not one.path(ACS.unit).exists() and not one.path(ACS.program).exists()
     assert commands(planned(one, **options), "setpci"), "a run that was cut off after the files is finished"
 
 
