@@ -96,6 +96,12 @@ def test_why_a_virtual_function_is_down(tree, guid, physical, result, advice):
     assert (finding["id"], finding["severity"], advice in finding["fix"]) == (result, "error", True)
 
 
+def test_a_guest_with_no_manager_is_not_told_to_run_one(tree):
+    tree.virtual_function("mlx5_0", state="2: INIT")
+    (finding,) = findings(tree)
+    assert (finding["id"], "virt_enabled 2" in finding["fix"]) == ("no-subnet-manager", True)
+
+
 def test_a_link_that_has_trained_never_blames_the_cable(tree):
     tree.adapter().port(**HELD_DOWN)
     (finding,) = findings(tree)
@@ -148,6 +154,13 @@ def test_no_function_of_an_nvswitch_bridge_counts(tree):
     assert said(tree) == ["error adapter-absent host"]
     tree.adapter().port()
     assert said(tree, live=True, probe=ANSWERS, rate_gbps=200) == []
+
+
+def test_a_declared_interface_on_an_nvswitch_bridge_is_an_error(tree):
+    tree.nvswitch_bridge()[0].interface("ib0", ["10.0.0.1/16"])
+    tree.adapter().port().interface("ib4")
+    assert said(tree, interfaces=("ib0",)) == ["error ipoib-missing ib0"]
+    assert said(tree, interfaces=("ib4",)) == []
 
 
 @pytest.mark.parametrize(
