@@ -68,7 +68,7 @@ def test_acs_and_the_module_now_and_at_boot_and_acs_restored(start_lab, tmp_path
     assert acs(node) == cleared
     node.run("test -d /sys/module/nvidia_peermem")
     node.wait_for_port("ACTIVE")
-    print(f"rdma-core, which the run installed, has renamed {first_name} to {assert_settings(node)}")
+    print(f"The rail was {first_name}, and is {assert_settings(node)} after the boot.")
     again = lab.play("site.yml", inventory(True)).output
     print(again)
 

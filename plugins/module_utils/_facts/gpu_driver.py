@@ -23,7 +23,7 @@ def has_dmabuf(release: str, tree: Optional[Tree], in_memory: Collection[str]) -
 def collect(host: Host, tree: Optional[Tree], in_memory: Collection[str]) -> Optional[GpuDriver]:
     """None if it is not loaded. Its closed build taints the kernel with P."""
     banner = (host.read("/proc/driver/nvidia/version") or "").partition("\n")[0]
-    if not banner and "nvidia" not in in_memory:
+    if not banner and "nvidia" not in in_memory and not host.isdir("/sys/module/nvidia"):
         return None
     tainted = re.search(r"^nvidia .*\(\w*P\w*\)", host.read("/proc/modules") or "", re.M)
     is_open = "Open Kernel Module" in banner if banner else not tainted

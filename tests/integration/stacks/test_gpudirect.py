@@ -1,19 +1,32 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The role against the real DKMS and UCX. The GPU driver and the vendor's stack are stand-ins."""
 
+import os
+
 import pytest
 import yaml
 
 from tests.standins import drivers, nvidia, packages
 from tests.standins.platforms import platform
+from tests.support import gpus
 from tests.support.containers import Cluster, image
+from tests.support.simulated_hosts import make_live
 from tests.support.stacks import variables
+from tests.support.sysfs import Tree
 
 pytestmark = pytest.mark.long
 
 GROUPS = {"ib_gpu": ["gpu1"]}
 MODULES = "/etc/modules-load.d/ibstack-gpudirect.conf"
 STACK = "24.10-1.1.4.0"
+
+
+def install_driver(node, kernel, directory):
+    packages.write_tree(directory, nvidia.dkms_source(kernel, f"mellanox-{STACK}"))
+    node.run(f"dnf install -y dkms kernel-devel-{kernel} && mkdir {nvidia.SOURCE}")
+    for file in directory.iterdir():
+        node.put(file, f"{nvidia.SOURCE}/{file.name}")
+    node.run(f"dkms install -m nvidia -v {nvidia.VERSION} -k {kernel}")
 
 
 def test_ucx_takes_the_block_and_the_sites_settings(tmp_path):
@@ -48,7 +61,6 @@ def test_the_driver_is_rebuilt_after_each_change_of_stack(tmp_path):
     kernel = platform("el9").kernel
     wanted = variables("el9", "mlnx_ofed", STACK, ofed_build_cache=str(tmp_path / "builds"))
     options = {"groups": GROUPS, "variables": wanted}
-    packages.write_tree(tmp_path / "source", nvidia.dkms_source(kernel, f"mellanox-{STACK}"))
     with Cluster({"gpu1": "el9"}) as cluster:
         node = cluster["gpu1"]
 
@@ -56,10 +68,7 @@ def test_the_driver_is_rebuilt_after_each_change_of_stack(tmp_path):
             imports = node.run(f"modprobe --dump-modversions $(modinfo -k {kernel} -n nvidia-peermem)").stdout
             return f"{drivers.crcs(abi, 'ib_uverbs')[nvidia.PEER]:#010x}" in imports
 
-        node.run(f"dnf install -y dkms kernel-devel-{kernel} && mkdir {nvidia.SOURCE}")
-        for file in (tmp_path / "source").iterdir():
-            node.put(file, f"{nvidia.SOURCE}/{file.name}")
-        node.run(f"dkms install -m nvidia -v {nvidia.VERSION} -k {kernel}")
+        install_driver(node, kernel, tmp_path / "source")
         node.write(nvidia.FAIL, "")
         failed = cluster.playbook("site.yml", check=False, **options)
         assert failed.rc and "Could not rebuild the GPU driver" in " ".join(failed.output.split()), failed.output
@@ -77,3 +86,23 @@ def test_the_driver_is_rebuilt_after_each_change_of_stack(tmp_path):
         node.run("rm -r /usr/src/ofa_kernel")
         cluster.role("gpudirect", **options)
         assert built_for("inbox") and node.exists(MODULES)
+
+
+def test_a_rollout_rebuilds_and_loads_the_module_before_the_host_resumes(tmp_path):
+    hooks = {event: tmp_path / f"{event}.yml" for event in ("drain", "wait", "resume")}
+    for event, file in hooks.items():
+        file.write_text(f"- ansible.builtin.shell: echo {event} $(ls /host/sys/module | grep peermem) >>/events\n")
+    wanted = variables("el9", "mlnx_ofed", STACK, ib_kernel=None, ofed_build_cache=tmp_path / "builds")
+    wanted.update(ib_rollout_scheduler="hooks", ib_rollout_hooks=hooks)
+    tree = Tree(tmp_path / "host")
+    gpus.gpu(tree, 0)
+    tree.files("/sys/module/nvidia", {"version": nvidia.VERSION})
+    with Cluster({"gpu1": "el9"}) as cluster:
+        node = cluster["gpu1"]
+        live = {"gpu1": make_live(node, tree.root, 1)}
+        install_driver(node, os.uname().release, tmp_path / "source")
+        run = cluster.playbook("playbooks/upgrade.yml", groups=GROUPS, variables=wanted, host_variables=live)
+        assert node.read("/events").splitlines() == ["drain", "wait", "resume nvidia_peermem"], run.output
+        imports = node.run("modprobe --dump-modversions $(modinfo -n nvidia-peermem)").stdout
+        assert f"{drivers.crcs(f'mellanox-{STACK}', 'ib_uverbs')[nvidia.PEER]:#010x}" in imports
+        assert "NCCL_IB_HCA==mlx5_0:1" in node.read("/etc/nccl.conf")
