@@ -12,6 +12,7 @@ from . import (  # noqa: F401, I001  # pylint: disable=unused-import
     _ufm_partitions,
     _opensm,
     _ipoib,
+    _gpudirect,
     _ufm,
     _lnet,
     _ib_health,
