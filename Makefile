@@ -48,6 +48,7 @@ lint: $(VENV)/.ready
 	ANSIBLE_HOME=$(CURDIR)/.ansible ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint </dev/null
 
 bench: $(VENV)/.ready packages
+	python -m bench.check
 	python -m bench.fabric
 	python -m bench.planning
 	python -m bench.runs

@@ -22,6 +22,7 @@ HEAD = """# Reference
 GUIDES = {
     "ib_adopt": "adopt",
     "ib_capture": "capture",
+    "ib_check": "monitoring",
     "ib_common": "quick-start",
     "ib_fabric": "fabric",
     "ib_health": "doctor",

@@ -12,6 +12,7 @@ from . import (  # noqa: F401, I001  # pylint: disable=unused-import
     _ipoib,
     _ufm,
     _lnet,
+    _ib_check,
     _ib_health,
     _ib_rollout,
 )

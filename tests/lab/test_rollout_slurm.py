@@ -22,17 +22,6 @@ ls /boot > /root/job-saw
 """
 
 
-def install_slurm(lab):
-    def install(node):
-        node.write("/etc/slurm/slurm.conf", slurm.configuration("node1", ["node1", "node2"]))
-        node.write("/etc/munge/munge.key", "the same on both nodes of the lab" * 4, 0o600)
-        node.run("useradd --system munge && chown -R munge: /etc/munge && chmod 700 /etc/munge")
-        node.install("munge", "slurmd", "slurm-client", *(["slurmctld"] if node.name == "node1" else []))
-
-    lab.each(install)
-    lab["node1"].wait_until("[ $(sinfo -h -t idle -o %D) = 2 ]", 180)
-
-
 def upgrade(lab, *arguments, **variables):
     wanted = {"ib_rollout_kernel": lab.kernels[1], "ib_reboot": True, **variables}
     return lab.play("playbooks/upgrade.yml", INVENTORY, *arguments, extra_vars=wanted, check=False, show=True)
@@ -46,7 +35,7 @@ def kernel(node):
 def cluster():
     with Lab() as lab:
         lab.play("site.yml", INVENTORY)
-        install_slurm(lab)
+        slurm.install(lab, ["node1", "node2"])
         yield lab
 
 

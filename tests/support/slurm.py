@@ -30,3 +30,17 @@ def out_of_service(node):
     listing = node.run("sinfo --noheader --Node --format '%N|%T|%E'").stdout
     rows = (line.split("|", 2) for line in listing.splitlines())
     return {name: reason for name, state, reason in rows if re.search("drain|down|fail", state)}
+
+
+def install(lab, nodes, lines=""):
+    """In a lab, with node1 as the controller. `lines` go into slurm.conf."""
+
+    def on(node):
+        node.write("/etc/slurm/slurm.conf", configuration("node1", nodes) + lines)
+        node.write("/etc/munge/munge.key", "the same on both nodes of the lab" * 4, 0o600)
+        node.run("useradd --system munge && chown -R munge: /etc/munge && chmod 700 /etc/munge")
+        daemons = ["slurmd"] * (node.name in nodes) + ["slurmctld"] * (node.name == "node1")
+        node.install("munge", "slurm-client", *daemons)
+
+    lab.each(on)
+    lab["node1"].wait_until(f"[ $(sinfo -h -t idle -o %D) = {len(nodes)} ]", 180)

@@ -7,18 +7,25 @@ from typing import Dict, List, Optional, Set, cast
 
 from .._pkg.database import Packages
 from .._system.host import Host
-from . import devices, functions, hardware, interfaces, management, pci, services, stack
+from . import devices, functions, hardware, interfaces, pci, services
 from .attributes import PCI_ADDRESS, link_name, natural, pci_address
-from .types import Adapter, Coprocessor, DeviceNode, Facts, Interface
+from .types import Adapter, Coprocessor, DeviceNode, Facts, Interface, Management, Stack
 
 FORMAT = 1
 CORE_MODULES = ("ib_core", "ib_umad", "ib_uverbs", "ib_ipoib")
 
 
 def collect(
-    host: Host, packages: Optional[Packages], management_address: Optional[str] = None, in_use_only: bool = False
+    host: Host,
+    packages: Optional[Packages],
+    management_address: Optional[str] = None,
+    in_use_only: bool = False,
+    earlier: Optional[Facts] = None,
 ) -> Facts:
-    """`in_use_only` leaves out the keys and counters of the virtual functions that wait for a guest or a container."""
+    """`in_use_only` leaves out the keys and counters of the virtual functions that wait for a guest or a container.
+
+    `earlier` facts give `stack` and `management`, which are slow to read.
+    """
     found, adapters, gpus = hardware.read(host)
     netdevs = interfaces.collect(host, found)
     idle = _idle(adapters, netdevs) if in_use_only else set()
@@ -38,9 +45,22 @@ def collect(
         "coprocessors": _coprocessors(host),
         "services": services.collect(host, packages),
         "rule_sources": interfaces.rule_sources(host),
-        "stack": stack.collect(host, packages),
-        "management": management.collect(host, management_address),
+        "stack": earlier["stack"] if earlier else _stack(host, packages),
+        "management": earlier["management"] if earlier else _management(host, management_address),
     }
+
+
+def _stack(host: Host, packages: Optional[Packages]) -> Stack:
+    """Imported here, since most runs of ibstack-check do without it."""
+    from . import stack
+
+    return stack.collect(host, packages)
+
+
+def _management(host: Host, address: Optional[str]) -> Management:
+    from . import management
+
+    return management.collect(host, address)
 
 
 def _idle(adapters: List[Adapter], netdevs: List[Interface]) -> Set[str]:

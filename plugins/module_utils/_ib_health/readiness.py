@@ -8,8 +8,8 @@ from typing import List
 from .._facts import hardware
 from .._facts.attributes import label, numbered, port_name
 from .._facts.devices import CLASS
+from .._subnet.answers import Places, ask_managers
 from .._system.host import Host
-from .probe import Places, ask_managers
 
 POLL_SECONDS = 0.5
 ASK_SECONDS = 3.0

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Run a program, with no shell and in the C locale."""
+"""Run a program, with no shell and in the C locale.
+
+shutil and subprocess are imported on use: ibstack-check seldom needs them, and they take as long as Python's start.
+"""
 
 import os
-import shutil
-import subprocess
 from typing import Dict, Mapping, NamedTuple, Optional, Sequence
 
 from .errors import Failure
@@ -30,6 +31,8 @@ def environment(extra: Optional[Mapping[str, str]]) -> Dict[str, str]:
 
 
 def which(program: str) -> Optional[str]:
+    import shutil
+
     return shutil.which(program, path=search_path())
 
 
@@ -41,6 +44,8 @@ def run(
     stdin: str = "",
 ) -> Result:
     """A timeout gives rc 124 and a missing program 127."""
+    import subprocess
+
     try:
         done = subprocess.run(
             list(argv),

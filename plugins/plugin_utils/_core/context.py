@@ -15,6 +15,7 @@ from .steps import Plan, Step
 if TYPE_CHECKING:
     from ...module_utils._facts.observation import Observation
     from ...module_utils._facts.types import Facts
+    from ...module_utils._findings.node import Expect
     from ...module_utils._system.files import File
     from ...module_utils._system.release import System
     from ...module_utils._system.units import Unit
@@ -147,6 +148,8 @@ class Role(Generic[S, Own, Options, Probe, Share]):
     # The only group that it sets anything up on, and whether it checks the live hosts outside that group.
     group: str | None = None
     checks_others: bool = False
+    # What the node rules are to expect of a host. The role that runs them gives it, for ibstack-check too.
+    expects: Callable[[Context[S, Any, Any]], Expect] | None = None
     # For adopt.yml: what to read when the inventory says nothing, and then each host in the inventory's words.
     survey: Callable[[S], Request[Options]] | None = None
     describe: Callable[[Cluster[S]], Mapping[str, Description]] | None = None

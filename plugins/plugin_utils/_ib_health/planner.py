@@ -180,4 +180,4 @@ def describe(cluster: Cluster[Settings]) -> dict[str, Description]:
     return found
 
 
-ROLE = Role("health", settings, request, plan, reads=("ipoib", "opensm", "ufm"), describe=describe)
+ROLE = Role("health", settings, request, plan, reads=("ipoib", "opensm", "ufm"), expects=_expect, describe=describe)

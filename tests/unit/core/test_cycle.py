@@ -51,7 +51,7 @@ def test_a_late_role_refuses_before_an_early_one_runs(monkeypatch):
     ("run", "skip", "expected"),
     [
         (["ipoib", "ofed"], [], ["ofed", "ipoib"]),
-        (["all"], ["ofed", "mpss", "ufm", "lnet"], ["rdma_tuning", "opensm", "ipoib", "ib_health"]),
+        (["all"], ["ofed", "mpss", "ufm", "lnet", "ib_check"], ["rdma_tuning", "opensm", "ipoib", "ib_health"]),
         (["other"], [], []),
     ],
 )

@@ -6,6 +6,7 @@ import time
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_health import probe as ib_health
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_health import readiness as _readiness
+from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet import answers as subnet_answers
 from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet.managers import Answer
 
 from tests.support.sysfs import NO_CABLE, NO_MANAGER, Tree
@@ -36,8 +37,8 @@ def world(tmp_path, monkeypatch):
     made = World(Tree(tmp_path))
     monkeypatch.setattr(time, "sleep", made.sleep)
     monkeypatch.setattr(time, "monotonic", lambda: made.now)
-    monkeypatch.setattr(ib_health, "master", made.master)
-    monkeypatch.setattr(ib_health, "manager_at", lambda *where: None)
+    monkeypatch.setattr(subnet_answers, "master", made.master)
+    monkeypatch.setattr(subnet_answers, "manager_at", lambda *where: None)
     return made
 
 
@@ -77,7 +78,7 @@ def test_silence_in_a_tenants_partition_is_no_proof(world, monkeypatch, first_ke
     if virtual:
         world.tree.link(f"{card.parent}/physfn", world.tree.pci("0000:05:00.0"))
     world.alive = False
-    monkeypatch.setattr(ib_health, "manager_at", lambda *where: state and {"state": state})
+    monkeypatch.setattr(subnet_answers, "manager_at", lambda *where: state and {"state": state})
     assert world.probe()["managers"]["mlx5_0 port 1"]["answers"] is answers
 
 

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._fabric import survey
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_health import probe, readiness
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_rollout.spare import objection
+from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet import answers as subnet_answers
 from ansible_collections.ibstack.infiniband.plugins.module_utils._subnet import managers, ports
 from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import Result
 
@@ -27,7 +28,7 @@ def tree(tmp_path, monkeypatch):
 @pytest.fixture
 def asked(monkeypatch):
     places = []
-    monkeypatch.setattr(probe, "master", lambda *place: places.append(place) or managers.Answer(True, None))
+    monkeypatch.setattr(subnet_answers, "master", lambda *place: places.append(place) or managers.Answer(True, None))
     monkeypatch.setattr(managers, "managers", lambda *place: places.append(place) or [])
     return places
 

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the role tells the command, and what the command finds."""
+
+from typing import List, Optional
+
+from .._findings.finding import Finding
+from .._findings.node import Expect
+from .._typing import TypedDict
+
+FORMAT = 1
+
+
+class Settings(TypedDict):
+    """`interval` is the timer's, if there is one."""
+
+    expect: Expect
+    ask_manager: bool
+    timeout: float
+    interval: Optional[int]
+    slurm_path: str
+
+
+class Verdict(TypedDict):
+    """`since` is the age in seconds of the counters that it was compared with."""
+
+    findings: List[Finding]
+    ports_expected: Optional[int]
+    ports_active: Optional[int]
+    since: Optional[float]
+
+
+class Report(Verdict):
+    """`unchecked` says why there is no verdict. `hung` is the file of an adapter that gave no answer."""
+
+    format: int
+    time: float
+    unchecked: Optional[str]
+    hung: Optional[str]
+
+
+def having(report: Verdict, severity: str) -> List[Finding]:
+    return [each for each in report["findings"] if each["severity"] == severity]

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Judge facts by the node rules, and error counters by their growth since the last run."""
+
+import time
+from typing import Dict, Optional
+
+from .._facts.error_counters import growth
+from .._facts.types import Answer, Facts, Growth
+from .._findings.diagnosis import diagnose
+from .._findings.node import Expect, Node
+from .._system.errors import Failure
+from .._system.host import Host
+from . import memory
+from .types import Verdict
+
+
+def judge(facts: Facts, expect: Expect, baseline: str, ask_manager: bool = False) -> Verdict:
+    """Each caller has its own `baseline`, so that a timer does not use up the errors that Slurm is to see."""
+    if not facts["devices_known"]:
+        raise Failure("there is no sysfs to read. With --root, give a capture, or the directory that sys/ is in.")
+    node = Node(facts, expect)
+    grown = node.probe["counters"] = _growth(node, "counters-" + baseline)
+    if ask_manager:
+        node.probe["managers"] = _managers(node)
+    expected = [port for port in node.ports if port.expected]
+    return {
+        "findings": diagnose(node),
+        "ports_expected": max(expect.ports, len(expected)),
+        "ports_active": sum(port.active for port in expected),
+        "since": grown["seconds"] if grown else None,
+    }
+
+
+def _growth(node: Node, name: str) -> Optional[Growth]:
+    """A port that was down starts afresh: the errors of pulling and plugging its cable are no new fault."""
+    linked = [port for port in node.rails if port.linked]
+    counters = {(port.name, port.facts["guid"]): port.facts["counters"] or {} for port in linked}
+    now, last = time.monotonic(), memory.recall(name)
+    memory.keep(name, {"taken": now, "counters": counters})
+    if not last:
+        return None
+    return {
+        "seconds": round(now - last["taken"], 1),
+        "growth": {port[0]: growth(last["counters"].get(port, {}), after) for port, after in counters.items()},
+    }
+
+
+def _managers(node: Node) -> Dict[str, Answer]:
+    from .._subnet.answers import ask_managers
+
+    active = {port.name: (port.device["name"], port.facts["number"]) for port in node.rails if port.active}
+    return ask_managers(Host(), active, node.devices)

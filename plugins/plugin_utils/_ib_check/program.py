@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The text of the command: the collection's own sources, and a launcher that holds one host's settings."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import TYPE_CHECKING
+
+from ...module_utils._ib_check import probe
+from ...module_utils._registry import ROLES
+from ...module_utils._system.host import Host
+from .._core.roles import COLLECTION
+
+if TYPE_CHECKING:
+    from ...module_utils._ib_check.types import Settings
+
+# -S skips the site packages, and os._exit the freeing of objects. With the collector they are a quarter of a run.
+LAUNCHER = """\
+#!{python} -IS
+{head}import gc
+import os
+import sys
+
+gc.disable()
+sys.path.insert(0, "{library}")
+try:
+{imports}
+except Exception as error:
+    sys.stderr.write("ibstack-check: %r. Run the role ib_check again.\\n" % error)
+    sys.exit(2)
+
+SETTINGS = {settings}
+
+status = main(SETTINGS, sys.argv[1:])
+sys.stderr.flush()
+os._exit(status)
+"""
+
+
+@functools.cache
+def sources() -> probe.Sources:
+    """All that roles share, with every rule and fact. None of it may import another role's package."""
+    others = {"_registry.py", *(f"_{role}" for role in ROLES if role != "ib_check")}
+    found = probe.read(Host(), str(COLLECTION / "plugins/module_utils"))
+    return {"__init__.py": "", **{path: text for path, text in found.items() if path.partition("/")[0] not in others}}
+
+
+@functools.cache
+def release() -> str:
+    return probe.digest(sources())
+
+
+def release_of(launcher: str) -> str | None:
+    return next(iter(re.findall(rf'"{probe.LIBRARIES}/(\w+)"', launcher)), None)
+
+
+def launcher(python: str, settings: Settings, head: str) -> str:
+    imports = {("_ib_check.command", "main")}
+    text = _source(settings, imports, "")
+    return LAUNCHER.format(
+        python=python,
+        head=head,
+        library=f"{probe.LIBRARIES}/{release()}",
+        imports="\n".join(f"    from {probe.PACKAGE}.{module} import {name}" for module, name in sorted(imports)),
+        settings=text,
+    )
+
+
+def _source(value: object, imports: set[tuple[str, str]], indent: str) -> str:
+    """Python for a value, an item a line so that --diff shows what changes. Adds its types to `imports`."""
+    if isinstance(value, dict):
+        opening, items, closing = "{", [(f"{key!a}: ", item) for key, item in value.items()], "}"
+    elif hasattr(value, "_asdict"):
+        kind = type(value)
+        imports.add((kind.__module__.partition(".module_utils.")[2], kind.__name__))
+        opening, items, closing = f"{kind.__name__}(", [(f"{key}=", item) for key, item in value._asdict().items()], ")"
+    elif isinstance(value, (tuple, list)) and value:
+        (opening, closing), items = ("(", ")") if isinstance(value, tuple) else ("[", "]"), [("", one) for one in value]
+    else:
+        return ascii(value)
+    inner = indent + "    "
+    lines = "".join(f"{inner}{label}{_source(item, imports, inner)},\n" for label, item in items)
+    return f"{opening}\n{lines}{indent}{closing}"
