@@ -60,7 +60,7 @@ def pci_address(host: Host, directory: str) -> Optional[str]:
 
 
 def numbered(names: List[str]) -> List[str]:
-    return sorted((name for name in names if re.fullmatch(r"[0-9]+", name)), key=int)
+    return sorted(filter(re.compile(r"[0-9]+").fullmatch, names), key=int)
 
 
 def natural(name: str) -> List[Any]:

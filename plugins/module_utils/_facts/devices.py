@@ -2,9 +2,10 @@
 """RDMA devices and their ports, from /sys/class/infiniband."""
 
 import re
-from typing import Dict, List, Optional, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
 
 from .._system.host import Host
+from . import lazy
 from .attributes import guid, integer, key, label, leading_number, link_name, natural, numbered, pci_address
 from .types import Counters, Device, KeyEntry, Port, Rate
 
@@ -139,10 +140,25 @@ def add_keys(host: Host, device: str, port: Port) -> None:
 def add_tables(host: Host, device: str, port: Port) -> None:
     """Each key and each counter is a query of the adapter."""
     directory = f"{CLASS}{device}/ports/{port['number']}/"
+    if host.lazy and port["kind"] not in NO_COUNTERS and integer(host.value(directory + "pkeys/0")) is not None:
+        _add_lazy_tables(host, directory, port)
+        return
     add_keys(host, device, port)
     port["hw_counters"] = counters(host, directory + "hw_counters", port["kind"])
     for name in ("counters", "counters_ext"):
         port["counters"].update(counters(host, directory + name, port["kind"]))
+
+
+def _add_lazy_tables(host: Host, directory: str, port: Port) -> None:
+    def values(*tables: str) -> Any:
+        paths = {name: f"{directory}{table}/{name}" for table in tables for name in host.listdir(directory + table)}
+        paths.pop("lifespan", None)
+        return lazy.Values(paths, lambda path: integer(host.value(path)))
+
+    table: Any = lazy.Entries(_in_use(_keys(host, directory + "pkeys")))
+    keys: Any = lazy.Entries(entry["pkey"] for entry in table)
+    port["pkey_table"], port["pkeys"] = table, keys
+    port["hw_counters"], port["counters"] = values("hw_counters"), values("counters", "counters_ext")
 
 
 def rate(text: Optional[str], kind: str) -> Rate:
@@ -153,15 +169,21 @@ def rate(text: Optional[str], kind: str) -> Rate:
 
 
 def _pkey_table(host: Host, directory: str) -> Optional[List[KeyEntry]]:
-    """The entries in use. The table can have holes, and 0x8000 is as free as 0x0000."""
-    values = [(int(index), integer(host.value(directory + "/" + index))) for index in numbered(host.listdir(directory))]
-    if all(value is None for _index, value in values):
-        return None
-    return [
+    values = list(_keys(host, directory))
+    return None if all(value is None for _index, value in values) else list(_in_use(values))
+
+
+def _keys(host: Host, directory: str) -> Iterator[Tuple[int, Optional[int]]]:
+    return ((int(index), integer(host.value(directory + "/" + index))) for index in numbered(host.listdir(directory)))
+
+
+def _in_use(values: Iterable[Tuple[int, Optional[int]]]) -> Iterator[KeyEntry]:
+    """The table can have holes, and 0x8000 is as free as 0x0000."""
+    return (
         {"index": index, "pkey": f"0x{value:04x}", "membership": "full" if value & FULL_MEMBER else "limited"}
         for index, value in values
         if value and key(value) and value != FULL_MEMBER
-    ]
+    )
 
 
 def counters(host: Host, directory: str, kind: str) -> Counters:

@@ -131,8 +131,8 @@ def _examine(options: Options, turn: deadline.Turn) -> Verdict:
         baseline = f"{options.baseline}-{status.st_dev}-{status.st_ino}"
         return verdict.judge(reading.copy(options.root, turn.note), expect, baseline)
     facts = reading.live(reading.Watched("/", turn.note))
-    turn.note("the subnet manager" if options.settings["ask_manager"] else "")
-    found = verdict.judge(facts, expect, options.baseline, options.settings["ask_manager"])
+    asking = (lambda: turn.note("the subnet manager")) if options.settings["ask_manager"] else None
+    found = verdict.judge(facts, expect, options.baseline, asking)
     # However the stack is repaired, the next run is to see it.
     if any(each.get("layer") == "stack" for each in having(found, ERROR)):
         reading.forget()

@@ -28,6 +28,8 @@ SIGNS = (
 class Watched(Host):
     """Tells `note` what it is about to wait for."""
 
+    lazy = True
+
     def __init__(self, root: str, note: Callable[[str], None]) -> None:
         super().__init__(root)
         self.note = note
@@ -35,6 +37,9 @@ class Watched(Host):
     def read_bytes(self, path: str, limit: int = -1) -> Optional[bytes]:
         self.note(path)
         return super().read_bytes(path, limit)
+
+    def realpath(self, path: str) -> str:
+        return self.resolved_once(path)
 
     def run(self, argv: Sequence[str], timeout: Optional[float] = 60) -> Result:
         self.note(argv[0])
@@ -48,7 +53,8 @@ def live(host: Host) -> Facts:
         return collect(host, kept["packages"], in_use_only=True, earlier=kept["facts"])
     packages = installed(host)
     facts = collect(host, packages, in_use_only=True)
-    memory.keep(KEPT, {"signs": signs, "taken": now, "packages": packages, "facts": facts})
+    slow = {"stack": facts["stack"], "management": facts["management"]}
+    memory.keep(KEPT, {"signs": signs, "taken": now, "packages": packages, "facts": slow})
     return facts
 
 
@@ -69,7 +75,11 @@ def _signs(host: Host) -> List[Tuple[str, object]]:
 
 def copy(root: str, note: Callable[[str], None]) -> Facts:
     """A directory or an archive, as `ib_facts` takes them."""
-    from .._facts import archive, sosreport
+    from .._facts import sosreport
+
+    if Host().isdir(root):
+        return sosreport.read(Watched(root, note))
+    from .._facts import archive
 
     with archive.opened(root) as directory:
-        return sosreport.read(Watched(directory, note))
+        return sosreport.read(Host(directory))

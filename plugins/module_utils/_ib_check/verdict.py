@@ -2,9 +2,9 @@
 """Judge facts by the node rules, and error counters by their growth since the last run."""
 
 import time
-from typing import Dict, Optional
+from typing import Callable, Dict, Optional
 
-from .._facts.error_counters import growth
+from .._facts.error_counters import LIMITS, growth
 from .._facts.types import Answer, Facts, Growth
 from .._findings.diagnosis import diagnose
 from .._findings.node import Expect, Node
@@ -14,13 +14,17 @@ from . import memory
 from .types import Verdict
 
 
-def judge(facts: Facts, expect: Expect, baseline: str, ask_manager: bool = False) -> Verdict:
-    """Each caller has its own `baseline`, so that a timer does not use up the errors that Slurm is to see."""
+def judge(facts: Facts, expect: Expect, baseline: str, asking: Optional[Callable[[], None]] = None) -> Verdict:
+    """Each caller has its own `baseline`, so that a timer does not use up the errors that Slurm is to see.
+
+    With `asking`, that is called and then the subnet managers are asked.
+    """
     if not facts["devices_known"]:
         raise Failure("there is no sysfs to read. With --root, give a capture, or the directory that sys/ is in.")
     node = Node(facts, expect)
     grown = node.probe["counters"] = _growth(node, "counters-" + baseline)
-    if ask_manager:
+    if asking:
+        asking()
         node.probe["managers"] = _managers(node)
     expected = [port for port in node.ports if port.expected]
     return {
@@ -34,7 +38,9 @@ def judge(facts: Facts, expect: Expect, baseline: str, ask_manager: bool = False
 def _growth(node: Node, name: str) -> Optional[Growth]:
     """A port that was down starts afresh: the errors of pulling and plugging its cable are no new fault."""
     linked = [port for port in node.rails if port.linked]
-    counters = {(port.name, port.facts["guid"]): port.facts["counters"] or {} for port in linked}
+    counters = {
+        (port.name, port.facts["guid"]): {each: port.facts["counters"].get(each) for each in LIMITS} for port in linked
+    }
     now, last = time.monotonic(), memory.recall(name)
     memory.keep(name, {"taken": now, "counters": counters})
     if not last:

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Undo the compression of a kernel module, whichever of the kernel's three formats it has."""
 
-import subprocess
 import zlib
 from typing import Optional
 
@@ -60,6 +59,8 @@ def _zstd(data: bytes) -> Optional[bytes]:
 
 
 def _through(program: str, data: bytes) -> Optional[bytes]:
+    import subprocess
+
     path = which(program)
     if path is None:
         return None

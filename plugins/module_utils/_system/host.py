@@ -9,10 +9,16 @@ from typing import Dict, List, Optional, Sequence
 from .commands import NOT_FOUND, Result, run
 
 MAX_LINKS = 40
+# A named pipe where a file was expected must not hang the run.
+READING = os.O_RDONLY | os.O_NONBLOCK
+BLOCK = 1 << 15
 
 
 class Host:
     """Paths are absolute as the host sees them. Under another root no link leads out of that root."""
+
+    # Whether facts may put off a read until its value is used. Such facts are for this process alone.
+    lazy = False
 
     def __init__(self, root: str = "/") -> None:
         self.root = os.path.realpath(root)
@@ -21,8 +27,10 @@ class Host:
 
     def realpath(self, path: str) -> str:
         """The path with its links resolved, as the host sees it."""
-        if self.live:
-            return os.path.realpath(path)
+        return os.path.realpath(path) if self.live else self.resolved_once(path)
+
+    def resolved_once(self, path: str) -> str:
+        """The same, for links that do not change while this object lives."""
         try:
             return self._resolve(path, 0)
         except OSError:
@@ -45,12 +53,31 @@ class Host:
         return path if self.live else self.root + self._resolve(path, 0)
 
     def read_bytes(self, path: str, limit: int = -1) -> Optional[bytes]:
+        """With no file object, which would double the cost of a host's thousands of attributes."""
+        parts = []
         try:
-            # A named pipe where a file was expected must not hang the run.
-            with open(self.path(path), "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
-                return stream.read(limit)
+            descriptor = self._open(path)
+            try:
+                while limit:
+                    parts.append(os.read(descriptor, BLOCK if limit < 0 else limit))
+                    limit = limit - len(parts[-1]) if parts[-1] else 0
+            finally:
+                os.close(descriptor)
         except OSError:
             return None
+        return b"".join(parts)
+
+    def _open(self, path: str) -> int:
+        if self.live:
+            return os.open(path, READING)
+        # Few files are links, and resolving the directory alone is one lookup.
+        directory, _slash, name = path.rpartition("/")
+        try:
+            return os.open(f"{self.path(directory)}/{name}", READING | os.O_NOFOLLOW)
+        except OSError as error:
+            if error.errno != errno.ELOOP:
+                raise
+        return os.open(self.path(path), READING)
 
     def read(self, path: str) -> Optional[str]:
         """The whole text of a file."""

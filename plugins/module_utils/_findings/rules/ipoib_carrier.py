@@ -143,7 +143,7 @@ def _key_fault(interface: Interface, port: Port, severity: str, addressed: bool)
     table = port.facts["pkey_table"]
     if table is None:
         return None
-    name, held = interface["name"], ", ".join(entry["pkey"] for entry in table) or "no key"
+    name = interface["name"]
     first = next((entry for entry in table if entry["index"] == 0), None)
     if not interface.get("parent"):
         if first is None:
@@ -154,7 +154,8 @@ def _key_fault(interface: Interface, port: Port, severity: str, addressed: bool)
             evidence = f"index 0 of {port.name} holds {first['pkey']}, a limited membership{way_round(table)}"
             grade = "warning" if interface.get("carrier") else severity
             return INDEX_ZERO.found(name, evidence, severity=grade, ports=[port.name])
-    if interface["pkey"] and _partition(interface["pkey"]) not in [_partition(entry["pkey"]) for entry in table]:
+    if interface["pkey"] and _partition(interface["pkey"]) not in (_partition(entry["pkey"]) for entry in table):
+        held = ", ".join(entry["pkey"] for entry in table) or "no key"
         evidence = f"it uses {interface['pkey']}; {port.name} holds {held}"
         return KEY_MISSING.found(name, evidence, severity=severity, ports=[port.name])
     return None
