@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the running kernel tells only over rtnetlink. Asking it directly costs no process and needs no iproute2."""
 
-import socket
+# All that is needed, at a tenth of the cost of importing socket.
+import _socket as socket
+import contextlib
 import struct
 from typing import Dict, List, Optional, Tuple
 
@@ -60,7 +62,7 @@ def rule_sources() -> Optional[List[str]]:
 def _dump(request: int, head_size: int) -> Optional[List[Tuple[bytes, Attributes]]]:
     found: List[Tuple[bytes, Attributes]] = []
     try:
-        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
+        with contextlib.closing(socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)) as kernel:
             kernel.settimeout(10)
             kernel.send(MESSAGE.pack(MESSAGE.size + head_size, request, REQUEST_DUMP, 1, 0) + bytes(head_size))
             while True:

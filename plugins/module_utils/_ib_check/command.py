@@ -8,10 +8,9 @@ import time
 from typing import Dict, List, NamedTuple, Optional
 
 from .._findings.finding import ERROR
-from .._findings.node import Expect
 from .._system.errors import Failure, explain
 from .._system.host import Host
-from . import deadline, memory, reading, verdict
+from . import deadline, memory
 from .formats import FORMATS
 from .types import FORMAT, Report, Settings, Verdict, having
 
@@ -94,7 +93,7 @@ def _options(given: Dict[str, str], usual: Settings) -> Options:
     seconds = value("--timeout", str(usual["timeout"]), r"(?=.*[1-9])[0-9]{1,4}(\.[0-9]+)?", "Give seconds, such as 20")
     settings: Settings = {
         **usual,
-        "expect": Expect() if "--no-expectations" in given else usual["expect"],
+        "expect": None if "--no-expectations" in given else usual["expect"],
         "ask_manager": not root and (usual["ask_manager"] or "--ask-manager" in given),
         "timeout": float(seconds),
     }
@@ -112,7 +111,7 @@ def _options(given: Dict[str, str], usual: Settings) -> Options:
 
 def check(options: Options) -> Report:
     turn = deadline.Turn(None if options.root else "lock")
-    found = Verdict(findings=[], ports_expected=None, ports_active=None, since=None)
+    found = Verdict(findings=[], ports_expected=None, ports_active=None, rate_expected_gbps=None, since=None)
     unchecked = hung = None
     try:
         found = deadline.within(options.settings["timeout"], turn, lambda: _examine(options, turn))
@@ -125,18 +124,10 @@ def check(options: Options) -> Report:
 
 
 def _examine(options: Options, turn: deadline.Turn) -> Verdict:
-    expect = options.settings["expect"]
-    if options.root:
-        status = os.stat(options.root)
-        baseline = f"{options.baseline}-{status.st_dev}-{status.st_ino}"
-        return verdict.judge(reading.copy(options.root, turn.note), expect, baseline)
-    facts = reading.live(reading.Watched("/", turn.note))
-    asking = (lambda: turn.note("the subnet manager")) if options.settings["ask_manager"] else None
-    found = verdict.judge(facts, expect, options.baseline, asking)
-    # However the stack is repaired, the next run is to see it.
-    if any(each.get("layer") == "stack" for each in having(found, ERROR)):
-        reading.forget()
-    return found
+    """Imported after the fork, which would otherwise copy each page that the rules touch."""
+    from .verdict import examine
+
+    return examine(options.settings, options.root, options.baseline, turn.note)
 
 
 def _say(text: str, output: Optional[str]) -> None:

@@ -35,7 +35,7 @@ def as_json(report: Report, settings: Settings) -> str:
 
 def as_prometheus(report: Report, settings: Settings) -> str:
     """No counters: node_exporter has its own. After a run that could not check, no count of findings either."""
-    checked, rate = not report["unchecked"], settings["expect"].rate_gbps
+    checked, rate = not report["unchecked"], report["rate_expected_gbps"]
     kinds = sorted({(each["id"], each["severity"], each["subject"]) for each in report["findings"]})
     found: List[Sample] = [(dict(zip(("id", "severity", "subject"), kind)), 1) for kind in kinds]
     totals: List[Sample] = [({"severity": each}, len(having(report, each))) for each in SEVERITIES if checked]

@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the role tells the command, and what the command finds."""
 
-from typing import List, Optional
+from typing import TYPE_CHECKING, Callable, List, Optional
 
 from .._findings.finding import Finding
-from .._findings.node import Expect
 from .._typing import TypedDict
+
+if TYPE_CHECKING:
+    from .._findings.node import Expect
 
 FORMAT = 1
 
 
 class Settings(TypedDict):
-    """`interval` is the timer's, if there is one."""
+    """`expect` imports the rules, so it is called only where they run. `interval` is the timer's, if there is one."""
 
-    expect: Expect
+    expect: Optional[Callable[[], "Expect"]]
     ask_manager: bool
     timeout: float
     interval: Optional[int]
@@ -26,6 +28,7 @@ class Verdict(TypedDict):
     findings: List[Finding]
     ports_expected: Optional[int]
     ports_active: Optional[int]
+    rate_expected_gbps: Optional[float]
     since: Optional[float]
 
 

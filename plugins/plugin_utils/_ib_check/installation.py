@@ -104,9 +104,10 @@ def _files(context: Context) -> dict[str, str]:
     assert expects
     launcher = program.launcher(
         python,
+        # As doctor.yml sees it, whichever other roles are in this run.
+        expects(dataclasses.replace(context, plans={})),
         {
-            # As doctor.yml sees it, whichever other roles are in this run.
-            "expect": expects(dataclasses.replace(context, plans={})),
+            "expect": None,
             "ask_manager": own["ask_manager"],
             "timeout": own["timeout"],
             "interval": own["interval"] if own["textfile_dir"] else None,

@@ -13,26 +13,37 @@ from ...module_utils._system.host import Host
 from .._core.roles import COLLECTION
 
 if TYPE_CHECKING:
+    from ...module_utils._findings.node import Expect
     from ...module_utils._ib_check.types import Settings
 
-# -S skips the site packages, and os._exit the freeing of objects. With the collector they are a quarter of a run.
+# -S skips the site packages, and os._exit the freeing of objects.
 LAUNCHER = """\
 #!{python} -IS
 {head}import gc
 import os
 import sys
 
+
+def expect():
+{imports}
+
+    return {expect}
+
+
+SETTINGS = {settings}
+
 gc.disable()
 sys.path.insert(0, "{library}")
 try:
-{imports}
+    from ibstack._ib_check.untyped import Typing
+
+    sys.modules["typing"] = Typing("typing")
+    from ibstack._ib_check.command import main
 except Exception as error:
     sys.stderr.write("ibstack-check: %r. Run the role ib_check again.\\n" % error)
     sys.exit(2)
 
-SETTINGS = {settings}
-
-status = main(SETTINGS, sys.argv[1:])
+status = main(dict(SETTINGS, expect=expect), sys.argv[1:])
 sys.stderr.flush()
 os._exit(status)
 """
@@ -55,15 +66,15 @@ def release_of(launcher: str) -> str | None:
     return next(iter(re.findall(rf'"{probe.LIBRARIES}/(\w+)"', launcher)), None)
 
 
-def launcher(python: str, settings: Settings, head: str) -> str:
-    imports = {("_ib_check.command", "main")}
-    text = _source(settings, imports, "")
+def launcher(python: str, expect: Expect, settings: Settings, head: str) -> str:
+    imports: set[tuple[str, str]] = set()
     return LAUNCHER.format(
         python=python,
         head=head,
         library=f"{probe.LIBRARIES}/{release()}",
+        expect=_source(expect, imports, "    "),
+        settings=_source({key: value for key, value in settings.items() if key != "expect"}, imports, ""),
         imports="\n".join(f"    from {probe.PACKAGE}.{module} import {name}" for module, name in sorted(imports)),
-        settings=text,
     )
 
 

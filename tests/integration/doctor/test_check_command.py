@@ -151,11 +151,14 @@ def test_a_lost_library_is_status_2(host, tree):
     assert (done.returncode, "Run the role ib_check again" in done.stderr) == (2, True)
 
 
-def test_python_3_6(tree):
-    host = CheckedHost(tree, cores.python("3.6").resolve(), ib_health_expect={"ports": 3})
+@pytest.mark.parametrize("version", ["3.6", "3.13"])
+def test_other_pythons(tree, version):
+    host = CheckedHost(tree, cores.python(version).resolve(), ib_health_expect={"ports": 3})
     assert [host.errors(), host.errors()] == [["adapter-absent host"]] * 2
     assert "ibstack_ports_expected 3\n" in host.run("--format prometheus").stdout
-    assert host.run("--root /sys/../tmp").returncode == 2
+    with tarfile.open(tree.path("/tmp/copy.tar.gz"), "w:gz") as archive:
+        archive.add(tree.path("/sys"), "sys")
+    assert host.errors("--root /tmp/copy.tar.gz") == ["adapter-absent host"]
 
 
 @pytest.mark.long

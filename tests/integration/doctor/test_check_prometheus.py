@@ -7,7 +7,6 @@ import urllib.request
 
 import pytest
 import yaml
-from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.node import Expect
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check.formats import as_prometheus
 
 from tests.support.checked_host import CheckedHost
@@ -15,7 +14,7 @@ from tests.support.containers import REPOSITORY
 from tests.support.sysfs import NO_CABLE, Tree
 
 ALERTS = REPOSITORY / "roles/ib_check/files/alerts.yml"
-SETTINGS = {"expect": Expect(), "interval": 60}
+SETTINGS = {"interval": 60}
 
 
 def promtool(*words, text=None):
@@ -61,7 +60,7 @@ def test_node_exporter_serves_what_the_command_wrote(tmp_path):
 def metrics(minute, *findings, unchecked=None):
     found = [{"id": name, "severity": severity, "subject": "mlx5_0 port 1"} for name, severity in findings]
     report = {"findings": found, "unchecked": unchecked, "time": minute * 60, "ports_expected": 1, "ports_active": 1}
-    return as_prometheus(report, SETTINGS)
+    return as_prometheus(report | {"rate_expected_gbps": None}, SETTINGS)
 
 
 def test_a_run_that_could_not_check_claims_no_count():

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._findings.node import Declared, Expect
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check import memory
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check import library, memory
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.roles import COLLECTION
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ib_check import installation, planner, program
@@ -107,8 +107,19 @@ def test_bad_input(variable, value):
 @given(st.lists(st.text(), max_size=3).map(tuple), st.text(), st.none() | st.floats(0, 1600))
 def test_any_text_reaches_the_command_as_it_is(names, path, rate):
     expect = Expect(rate_gbps=rate, interfaces=names, declared=tuple(Declared(name, names) for name in names))
-    text = program.launcher("/usr/bin/python3", {"expect": expect, "slurm_path": path}, "")
-    found = {"Expect": Expect, "Declared": Declared}
-    exec(text[text.index("SETTINGS = ") : text.rindex("\nstatus = ")], found)
-    assert found["SETTINGS"] == {"expect": expect, "slurm_path": path}
+    text = program.launcher("/usr/bin/python3", expect, {"slurm_path": path}, "")
+    found = {}
+    exec(
+        text[: text.rindex("gc.disable()")].replace("from ibstack.", f"from {Expect.__module__.split('._')[0]}.", 2),
+        found,
+    )
+    assert (found["expect"](), found["SETTINGS"]) == (expect, {"slurm_path": path})
     assert text.isascii()
+
+
+def test_every_source_of_the_library_loads_without_typing_and_without_ansible(tmp_path):
+    library.install(str(tmp_path / "release"), program.sources())
+    names = [path.removesuffix(".py").replace("/", ".") for path in program.sources() if "__init__" not in path]
+    code = "import sys; sys.path.insert(0, '.'); from ibstack._ib_check.untyped import Typing\n"
+    code += "sys.modules['typing'] = Typing('typing')\n" + "\n".join(f"import ibstack.{name}" for name in names)
+    subprocess.run([sys.executable, "-IS", "-c", code], cwd=tmp_path / "release", check=True)
