@@ -45,8 +45,8 @@ class Turn:
         self.note("")
 
     def note(self, place: str) -> None:
-        text = place.encode("utf-8", "replace")[: NOTE_SIZE - 1] + b"\0"
-        self._note[: len(text)] = text
+        text = place.encode("utf-8", "replace")[:NOTE_SIZE]
+        self._note[:] = text.ljust(NOTE_SIZE, b"\0")
 
     def leave(self) -> str:
         """Gives the last note. The lock stays with whichever process has not left."""

@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The facts of this host. Those of its packages, boot loader and module files are slow to read and seldom change."""
 
+import os
 import time
-from typing import Callable, List, Optional, Sequence, Tuple
+from typing import Callable, Dict, List, Optional, Sequence, Tuple
 
 from .._facts.collect import collect
 from .._facts.types import Facts
 from .._pkg.database import installed
 from .._system.commands import Result
-from .._system.host import Host
+from .._system.host import BLOCK, Host
 from . import memory
 
 KEPT, KEPT_SECONDS = "stack", 3600
@@ -33,10 +34,26 @@ class Watched(Host):
     def __init__(self, root: str, note: Callable[[str], None]) -> None:
         super().__init__(root)
         self.note = note
+        self._values: Dict[str, Optional[str]] = {}
 
     def read_bytes(self, path: str, limit: int = -1) -> Optional[bytes]:
         self.note(path)
         return super().read_bytes(path, limit)
+
+    def value(self, path: str) -> Optional[str]:
+        """Read once, and in one call, in which sysfs gives all of an attribute."""
+        if path not in self._values:
+            self.note(path)
+            try:
+                descriptor = self._open(path)
+                try:
+                    data = os.read(descriptor, BLOCK)
+                finally:
+                    os.close(descriptor)
+            except OSError:
+                data = b""
+            self._values[path] = data.decode("utf-8", "replace").strip() or None
+        return self._values[path]
 
     def realpath(self, path: str) -> str:
         return self.resolved_once(path)

@@ -40,10 +40,12 @@ class Host:
         if depth > MAX_LINKS:
             raise OSError(errno.ELOOP, "too many links", path)
         if path not in self._resolved:
-            directory, name = os.path.split("/" + path.strip("/"))
-            parent = self._resolve(directory, depth)
-            found = os.path.normpath(os.path.join(parent, name))
-            if os.path.islink(self.root + found):
+            directory, _slash, name = path.rstrip("/").rpartition("/")
+            parent = self._resolve(directory or "/", depth)
+            found = f"{parent.rstrip('/')}/{name}"
+            if name in ("", ".", ".."):
+                found = os.path.normpath(found)
+            elif os.path.islink(self.root + found):
                 found = self._resolve(os.path.join(parent, os.readlink(self.root + found)), depth + 1)
             self._resolved[path] = found
         return self._resolved[path]
@@ -73,7 +75,7 @@ class Host:
         # Few files are links, and resolving the directory alone is one lookup.
         directory, _slash, name = path.rpartition("/")
         try:
-            return os.open(f"{self.path(directory)}/{name}", READING | os.O_NOFOLLOW)
+            return os.open(f"{self.root}{self._resolve(directory, 0)}/{name}", READING | os.O_NOFOLLOW)
         except OSError as error:
             if error.errno != errno.ELOOP:
                 raise

@@ -93,7 +93,7 @@ def test_the_manager_is_asked_only_on_request(host, tree):
 
 def test_a_dead_adapter_is_named_in_time(host):
     host.more = DEAD
-    with open("/dev/fuse", "r+b") as silent:
+    with open("/dev/fuse", "r+b", buffering=0) as silent:
         argv = host.argv("ibstack-check", "--timeout=1")
         done = subprocess.run(argv, stdin=silent, capture_output=True, text=True, timeout=60, check=False)
     assert done.returncode == 2

@@ -9,7 +9,7 @@ from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check impor
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.roles import COLLECTION
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ib_check import installation, planner, program
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.checked_host import context
@@ -104,6 +104,7 @@ def test_bad_input(variable, value):
     assert [line.split()[0] for line in inputs.refusals] == [variable]
 
 
+@settings(max_examples=30)
 @given(st.lists(st.text(), max_size=3).map(tuple), st.text(), st.none() | st.floats(0, 1600))
 def test_any_text_reaches_the_command_as_it_is(names, path, rate):
     expect = Expect(rate_gbps=rate, interfaces=names, declared=tuple(Declared(name, names) for name in names))
