@@ -23,7 +23,7 @@ import json, os, statistics, sys, time
 commands = json.loads(sys.argv[1])
 seconds = {name: [] for name in commands}
 output = [(os.POSIX_SPAWN_OPEN, 1, "/run/said", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)]
-for turn in range(41):
+for turn in range(31):
     for name, argv in commands.items():
         if name == "cold":
             os.unlink("/run/ibstack-check/stack")
@@ -52,7 +52,6 @@ def node(directory: Path) -> tuple[Tree, str]:
         shell += f"ip link add ib{rail} index {100 + rail} type bridge; ip address add {address} dev ib{rail}\n"
     for number in range(OTHER_PCI_FUNCTIONS):
         tree.pci(f"0000:ff:{number // 8:02x}.{number % 8}", "0x088000", None, {}, vendor="0x8086")
-    tree.write("/var/lib/dpkg/status", Path("/var/lib/dpkg/status").read_text())
     return tree, shell
 
 
@@ -61,6 +60,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as capture, tempfile.TemporaryDirectory() as directory:
         tree, shell = node(Path(directory))
         shutil.copytree(directory, capture, symlinks=True, dirs_exist_ok=True)
+        tree.write("/var/lib/dpkg/status", Path("/var/lib/dpkg/status").read_text())
         tree.path("/capture").mkdir()
         shell += (
             f'mount --bind /proc "$0/proc"; mount --bind {capture} "$0/capture"; mount --bind {capture}/sys "$0/sys"\n'

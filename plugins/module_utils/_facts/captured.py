@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The part of a capture that is no copy of sysfs: facts from netlink, programs and files that stay on the host."""
 
-import json
 from typing import Dict, List, Optional
 
 from .._system.errors import Failure
@@ -65,6 +64,8 @@ def notes(facts: Facts, managers: Dict[str, Answer]) -> Notes:
 
 def complete(host: Host, facts: Facts) -> Facts:
     """The facts of a capture, given those that its sysfs yields."""
+    import json
+
     try:
         noted: Notes = json.loads(host.read(FILE) or "")
         if noted["format"] != FORMAT:

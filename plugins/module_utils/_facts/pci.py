@@ -12,6 +12,8 @@ BUS = "/sys/bus/pci/devices/"
 MELLANOX = "0x15b3"
 INFINIBAND_CLASSES = ("0x0207", "0x0c06")
 ETHERNET_CLASS = "0x0200"
+# Bridges and parts of the processor, which are most of a server's functions.
+CHIPSET_CLASSES = ("0x06", "0x08", "0x11")
 # ConnectX-3 can be either, and so calls itself "other network controller".
 OTHER_NETWORK_CLASS = "0x0280"
 # The device ids of virtual functions, from the kernel's mlx4 and mlx5 drivers. A guest has no `physfn` to tell by.
@@ -32,7 +34,7 @@ def collect(host: Host, rdma: Dict[str, str]) -> Tuple[List[Adapter], List[Funct
     gpus: List[Function] = []
     for address, directory in sorted(directories.items()):
         pci_class = (host.value(directory + "/class") or "")[:6]
-        vendor = host.value(directory + "/vendor")
+        vendor = None if pci_class.startswith(CHIPSET_CLASSES) else host.value(directory + "/vendor")
         if address in rdma or is_adapter(pci_class, vendor):
             adapters.append(adapter(host, address, directory, pci_class))
         elif pci_class in GPU_CLASSES and vendor in GPU_VENDORS:

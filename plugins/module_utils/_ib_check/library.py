@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Put the command's sources on the host. Each release has a directory of its own, so no run finds half of one."""
 
-import compileall
+import marshal
 import os
+import py_compile
+import re
 import shutil
 from typing import Sequence
 
-from .._system.errors import Failure
+from . import compiled
 from .probe import PACKAGE, Sources
 
 
@@ -14,15 +16,23 @@ def install(directory: str, sources: Sources) -> None:
     """Compiled at once, since a node may boot from a read-only image."""
     unfinished = directory + ".new"
     remove(unfinished)
+    modules = {}
     for name, text in sources.items():
-        path = os.path.join(unfinished, PACKAGE, name)
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "w", encoding="utf-8") as stream:
-            stream.write(text)
-    if not compileall.compile_dir(unfinished, ddir=directory, quiet=2):
-        raise Failure(f"The sources in {unfinished} could not be compiled. Free some space there, and run again.")
+        path = f"{PACKAGE}/{name}"
+        _write(f"{unfinished}/{path}", text.encode("utf-8"))
+        code = compile(text, f"{directory}/{path}", "exec", dont_inherit=True)
+        modules[re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".")] = (code.co_filename, marshal.dumps(code))
+    _write(f"{unfinished}/{compiled.NAME}", marshal.dumps(modules))
+    for first in ("__init__.py", "_ib_check/__init__.py", "_ib_check/compiled.py"):
+        py_compile.compile(f"{unfinished}/{PACKAGE}/{first}", doraise=True)
     remove(directory)
     os.rename(unfinished, directory)
+
+
+def _write(path: str, content: bytes) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as stream:
+        stream.write(content)
 
 
 def prune(top: str, keep: Sequence[str]) -> None:

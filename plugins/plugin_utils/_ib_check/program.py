@@ -31,10 +31,14 @@ def expect():
 
 
 SETTINGS = {settings}
+LIBRARY = "{library}"
 
 gc.disable()
-sys.path.insert(0, "{library}")
+sys.path.insert(0, LIBRARY)
 try:
+    from ibstack._ib_check.compiled import Importer
+
+    sys.meta_path.insert(0, Importer(sys.path.pop(0)))
     from ibstack._ib_check.untyped import Typing
 
     sys.modules["typing"] = Typing("typing")

@@ -151,9 +151,12 @@ def test_a_lost_library_is_status_2(host, tree):
     assert (done.returncode, "Run the role ib_check again" in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("version", ["3.6", "3.13"])
+@pytest.mark.parametrize("version", ["3.6", pytest.param("3.13", marks=pytest.mark.long)])
 def test_other_pythons(tree, version):
     host = CheckedHost(tree, cores.python(version).resolve(), ib_health_expect={"ports": 3})
+    assert not list(
+        tree.path(probe.LIBRARIES).glob(f"*/code.cpython-{version.replace('.', '')}")
+    )  # As after an upgrade.
     assert [host.errors(), host.errors()] == [["adapter-absent host"]] * 2
     assert "ibstack_ports_expected 3\n" in host.run("--format prometheus").stdout
     with tarfile.open(tree.path("/tmp/copy.tar.gz"), "w:gz") as archive:

@@ -35,7 +35,7 @@ def test_install_repair_change_and_removal(tmp_path):
         wait_for(node, "test -e /var/lib/metrics/ibstack.prom")
         assert not cluster.role("ib_check", variables=live).changed
 
-        node.run("echo 'oops(' >> $(echo /usr/local/lib/ibstack-check/*/ibstack/_findings/node.py)")
+        node.run("echo 'oops(' >> $(echo /usr/local/lib/ibstack-check/*/ibstack/_ib_check/compiled.py)")
         assert node.run("ibstack-check", check=False).returncode == 2
         moved = live | {"ib_check_textfile_dir": "/var/lib/other", "ib_health_expect": {"ports": 0}}
         cluster.role("ib_check", variables=moved)

@@ -121,6 +121,7 @@ def test_any_text_reaches_the_command_as_it_is(names, path, rate):
 def test_every_source_of_the_library_loads_without_typing_and_without_ansible(tmp_path):
     library.install(str(tmp_path / "release"), program.sources())
     names = [path.removesuffix(".py").replace("/", ".") for path in program.sources() if "__init__" not in path]
-    code = "import sys; sys.path.insert(0, '.'); from ibstack._ib_check.untyped import Typing\n"
-    code += "sys.modules['typing'] = Typing('typing')\n" + "\n".join(f"import ibstack.{name}" for name in names)
+    code = "import sys; sys.path.insert(0, '.'); from ibstack._ib_check import compiled, untyped\n"
+    code += "sys.meta_path.insert(0, compiled.Importer(sys.path.pop(0)))\n"
+    code += "sys.modules['typing'] = untyped.Typing('typing')\n" + "\n".join(f"import ibstack.{name}" for name in names)
     subprocess.run([sys.executable, "-IS", "-c", code], cwd=tmp_path / "release", check=True)

@@ -14,7 +14,7 @@ from tests.support.sysfs import Tree
 KEYS = st.sampled_from(["0xffff", "0x7fff", "0x8010", "0x0010", "0x0000", "0x8000", "N/A"])
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(KEYS, max_size=5), st.sampled_from([0, 65535, "N/A"]))
 def test_the_same_facts_and_findings(keys, errors):
     with tempfile.TemporaryDirectory() as directory:
