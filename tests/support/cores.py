@@ -31,7 +31,7 @@ def environment(core, *packages):
     directory = cache.ROOT / "cores" / f"{core}-{cache.digest(requirement, packages)}"
     with cache.locked(directory.name):
         if not (directory / "ready").exists():
-            uv = [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
+            uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
             cache.call(*uv, "venv", "--clear", "--python", python(version), directory)
             install = [*uv, "pip", "install", "--python", directory, requirement, "netaddr"]
             cache.call(*install, "--compile-bytecode")
