@@ -94,10 +94,10 @@ def test_the_manager_is_asked_only_on_request(host, tree):
 def test_a_dead_adapter_is_named_in_time(host):
     host.more = DEAD
     with open("/dev/fuse", "r+b", buffering=0) as silent:
-        argv = host.argv("ibstack-check", "--timeout=1")
+        argv = host.argv("ibstack-check", "--timeout=3")
         done = subprocess.run(argv, stdin=silent, capture_output=True, text=True, timeout=60, check=False)
     assert done.returncode == 2
-    assert done.stdout.startswith(f"Not checked: no answer from {PORT}/counters/symbol_error in 1 s. Read dmesg.")
+    assert done.stdout.startswith(f"Not checked: no answer from {PORT}/counters/symbol_error in 3 s. Read dmesg.")
 
 
 def test_a_run_behind_a_stuck_one_reads_nothing_and_names_the_same_file(host, tree):
@@ -143,6 +143,13 @@ def test_a_copy_gives_the_doctors_findings(host, tree):
 def test_what_cannot_be_done_is_status_2(host, line, words):
     done = host.run(line)
     assert (done.returncode, words in done.stdout + done.stderr) == (2, True), done
+
+
+def test_another_user_gets_a_verdict_and_is_told_that_no_counters_were_compared(host):
+    host.errors()
+    argv = host.argv("setpriv", "--reuid=65534", "ibstack-check")
+    said = subprocess.run(argv, capture_output=True, text=True, check=True).stdout
+    assert said.endswith("2 of 2 expected ports ACTIVE. No earlier counters to compare with.\n")
 
 
 def test_a_lost_library_is_status_2(host, tree):
