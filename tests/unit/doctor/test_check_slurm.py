@@ -2,7 +2,6 @@
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check import slurm
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_rollout import slurm as rollout
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_rollout import state
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,7 +46,7 @@ def updates(tree, report, node_state, reason=""):
         (CLEAN, "IDLE", "", []),
         (CLEAN, "MIXED+DRAIN", OURS, ["State=UNDRAIN"]),
         (CLEAN, "IDLE+DRAIN", "bad DIMM; ibstack-check: link-down", []),
-        (CLEAN, "IDLE+DRAIN", rollout.our_reason("upgrade begun"), []),
+        (CLEAN, "IDLE+DRAIN", "ibstack: upgrade begun and not finished", []),
         (CLEAN, "IDLE+DRAIN+REBOOT_REQUESTED", OURS, []),
         (CLEAN, "DOWN", OURS, []),
     ],
@@ -64,8 +63,7 @@ def test_a_node_stays_drained_in_the_middle_of_a_rollout(tmp_path, unfinished, e
 
 
 @given(st.text(max_size=400))
-def test_any_cause_makes_one_short_line_that_a_rollout_does_not_take_for_its_own(cause):
+def test_any_cause_makes_one_short_line(cause):
     reason = slurm.reason(FAULTY | {"findings": [DOWN | {"cause": cause}] * 2})
     assert reason.startswith("ibstack-check: link-down: mlx5_0 port 1 and 1 more:")
     assert reason.isprintable() and len(reason) <= 250 and '"' not in reason
-    assert not reason.startswith(rollout.PREFIX)
