@@ -33,6 +33,8 @@ class Module(Unlogged, AnsibleModule):
 
 def act(module: AnsibleModule) -> Reply:
     given = module.params
+    if module.check_mode:
+        return {"changed": True}
     with changing():
         for command in given["commands"]:
             steps.execute(command)
@@ -53,7 +55,7 @@ def main() -> None:
         "sources": {"type": "dict", "default": {}},
         "keep": words,
     }
-    answer(Module(options), act)
+    answer(Module(options, supports_check_mode=True), act)
 
 
 if __name__ == "__main__":
