@@ -68,7 +68,7 @@ class Plan(steps.Plan, total=False):
     warnings: list[str]
 
 
-Context: TypeAlias = "core.Context[Settings, Probe, None]"
+Context: TypeAlias = core.Context[Settings, Probe, None]
 
 
 def plan(context: Context) -> Plan:
