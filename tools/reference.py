@@ -24,6 +24,7 @@ GUIDES = {
     "ib_adapter": "adapters",
     "ib_adopt": "adopt",
     "ib_capture": "capture",
+    "ib_check": "monitoring",
     "ib_common": "quick-start",
     "ib_fabric": "fabric",
     "ib_health": "doctor",
