@@ -6,6 +6,7 @@ from pathlib import Path
 
 from plugins.module_utils._findings import diagnosis, engine
 from plugins.module_utils._findings.finding import LAYERS, Kind
+from plugins.plugin_utils._accept import blame
 from plugins.plugin_utils._fabric import engine as fleet_rules
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "findings.md"
@@ -13,14 +14,15 @@ TITLES = dict(zip(LAYERS, ("Adapter", "Driver stack", "Link", "IPoIB", "Use"), s
 TITLES["fabric"] = "Across the cluster"
 HEAD = """# Findings
 
-Every finding of the [doctor](doctor.md), from the lowest layer up. An error fails the run; a warning and an info do
-not. The cause and fix here are the usual ones, and a finding gives more exact ones where it can.
+Every finding of the [doctor](doctor.md) and of [acceptance](accept.md), from the lowest layer up.
+An error fails the run, a warning only an acceptance. The cause and fix
+here are the usual ones, and a finding gives more exact ones where it can.
 `make reference` writes this page from the rules.
 """
 
 
 def kinds() -> list[Kind]:
-    return engine.kinds([*diagnosis.RULES, *fleet_rules.RULES])
+    return engine.kinds([*diagnosis.RULES, *fleet_rules.RULES, blame])
 
 
 def row(kind: Kind) -> str:

@@ -20,6 +20,7 @@ HEAD = """# Reference
 """
 # A role that is not here has a guide of its own name.
 GUIDES = {
+    "ib_accept": "accept",
     "ib_adopt": "adopt",
     "ib_capture": "capture",
     "ib_common": "quick-start",

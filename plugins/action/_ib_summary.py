@@ -24,6 +24,8 @@ from ..plugin_utils._fabric.options import OPTIONS, Options
 from ..plugin_utils._report import changes, document, output, terminal
 
 SUMMARY: Key[list[tuple[str, str]]] = Key("summary")
+# What the doctor found, for a role that goes on from there.
+FINDINGS: Key[list[Finding]] = Key("summary-findings")
 FINISHED: Key[list[str]] = Key("summary-finished")
 _COLOURS = {ERROR: "COLOR_ERROR", WARNING: "COLOR_CHANGED", "healthy": "COLOR_OK"}
 
@@ -87,6 +89,8 @@ class ActionModule(CycleAction):
         if "__ib_site" in self.variables:
             self._tell_changes(fleet, report["time"])
         written = self._write(report, chosen, fleet) if chosen and not self._task.check_mode else []
+        if chosen:
+            self.store.save(FINDINGS, RUN, findings)
         failing = _failing(findings, batch)
         result: dict[str, object] = {
             "verdict": report["verdict"],

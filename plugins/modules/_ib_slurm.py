@@ -21,13 +21,11 @@ extends_documentation_fragment: [ibstack.infiniband.attributes, ibstack.infiniba
 EXAMPLES = "# None: it is internal.\n"
 RETURN = "# Nothing that a playbook may rely on.\n"
 
-import os
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._ib_rollout.slurm import Slurm
 from ..module_utils._system.host import Host
 from ..module_utils._system.module import answer
+from ..module_utils._system.slurm import Slurm, forget_login_settings
 from ..module_utils._typing import Reply
 
 
@@ -35,9 +33,7 @@ def act(module: AnsibleModule) -> Reply:
     params, step = module.params, module.params["step"]
     if module.check_mode and step not in ("query", "list"):
         return {"skipped": True, "msg": "This step does not run in check mode."}
-    # A login's settings could hide jobs or change the output.
-    for variable in [name for name in os.environ if name.startswith(("SQUEUE_", "SCONTROL_"))]:
-        del os.environ[variable]
+    forget_login_settings()
     slurm = Slurm(params["path"], params["timeout"], Host())
     if step == "list":
         return {"nodes": slurm.known(params["names"])}

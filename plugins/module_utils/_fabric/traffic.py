@@ -11,7 +11,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from typing import List, Optional, Tuple
+from typing import IO, List, Optional, Tuple
 
 from .._system.commands import run, search_path, which
 from .._system.host import Host
@@ -65,17 +65,18 @@ KILLED = (-signal.SIGKILL, 124, 137)
 OWN_FAULT = re.compile(
     r"Couldn't (?:allocate|register|create|get context|listen)|[Ff]ailed to create|IB devices?\b.* found"
     r"|Failed to get IB devices|Unable to find the Infiniband|Did not detect devices|Operation not permitted"
+    r"|Couldn't init GPU|Failed to load CUDA|Failed to init memory|Unsupported memory type"
 )
 _NOISE = re.compile(r"^\s*$|^\s*-{5}|^\s*\*|local address|remote address|GID:")
 
 
-def _port_directory(device: str, port: int) -> str:
+def port_directory(device: str, port: int) -> str:
     return f"/sys/class/infiniband/{device}/ports/{port}/"
 
 
 def roce_address(host: Host, device: str, port: int) -> Tuple[Optional[int], Optional[str]]:
     """The index and the address of the port's RoCE v2 GID for IPv4. InfiniBand needs neither."""
-    directory = _port_directory(device, port)
+    directory = port_directory(device, port)
     if host.value(directory + "link_layer") != "Ethernet":
         return None, None
     for index in sorted(int(name) for name in host.listdir(directory + "gids")):
@@ -93,15 +94,15 @@ def counters(host: Host, ports: List[Place]) -> Optional[Moved]:
         ("hw_counters/sent_pkts", "hw_counters/rcvd_pkts", 1, "packets"),
     )
     for sent, received, scale, unit in sources:
-        texts = [[host.value(_port_directory(*port) + name) or "" for port in ports] for name in (sent, received)]
+        texts = [[host.value(port_directory(*port) + name) or "" for port in ports] for name in (sent, received)]
         if ports and all(text.isdigit() and int(text) != 0xFFFFFFFF for side in texts for text in side):
             totals = [scale * sum(int(text) for text in side) for side in texts]
             return {"sent": totals[0], "received": totals[1], "unit": unit}
     return None
 
 
-def _lacks(test: str, user: str) -> Optional[str]:
-    for program in (PROGRAMS[test], "timeout") + (("runuser",) if os.geteuid() == 0 else ()):
+def lacks(user: str, *programs: str) -> Optional[str]:
+    for program in (*programs, "timeout") + (("runuser",) if os.geteuid() == 0 else ()):
         if not which(program):
             return f"{program} is not installed"
     try:
@@ -111,10 +112,27 @@ def _lacks(test: str, user: str) -> Optional[str]:
     return None
 
 
-def _command(host: Host, job: Job, user: str, seconds: float) -> List[str]:
+def as_user(program: str, user: str, seconds: float) -> List[str]:
     """runuser goes through PAM, so the program gets the locked memory that a login of the user gets."""
     argv = ["timeout", "-s", "KILL", str(seconds)] + (["runuser", "-u", user, "--"] if os.geteuid() == 0 else [])
-    argv.append(which(PROGRAMS[job["test"]]) or "")
+    return [*argv, which(program) or ""]
+
+
+def launch(argv: List[str], log: IO[bytes]) -> "subprocess.Popen[bytes]":
+    """In a process group of its own, so that one signal ends all that it starts."""
+    return subprocess.Popen(
+        argv,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=subprocess.STDOUT,
+        cwd="/",
+        env={"PATH": search_path(), "LC_ALL": "C"},
+        start_new_session=True,
+    )
+
+
+def _command(host: Host, job: Job, user: str, seconds: float) -> List[str]:
+    argv = as_user(PROGRAMS[job["test"]], user, seconds)
     if job["test"] == "ping":
         size = str(job["mtu"] - IP_AND_ICMP_HEADERS)
         return [
@@ -143,12 +161,12 @@ def _command(host: Host, job: Job, user: str, seconds: float) -> List[str]:
     return argv + ([] if index is None else ["-x", str(index)])
 
 
-def _last_words(text: str) -> str:
+def last_words(text: str) -> str:
     lines = [" ".join(line.split()) for line in text.splitlines() if not _NOISE.search(line)]
     return "; ".join([line for line in lines if OWN_FAULT.search(line)][:2] or lines[-2:])[:300]
 
 
-def _listens(host: Host, tcp_port: int) -> bool:
+def listens(host: Host, tcp_port: int) -> bool:
     tables = (host.read("/proc/net/tcp") or "") + (host.read("/proc/net/tcp6") or "")
     return bool(re.search(rf":{tcp_port:04X} 0+:0000 0A ", tables))
 
@@ -165,24 +183,16 @@ def serve(host: Host, jobs: List[Job], user: str, timeout: float, lifetime: floa
     processes = []
     tcp_port = 0
     for job in jobs:
-        lacking = _lacks(job["test"], user)
+        lacking = lacks(user, PROGRAMS[job["test"]])
         if lacking:
             servers.append({"id": job["id"], "outcome": "not-run", "detail": lacking})
             continue
         tcp_port = max(tcp_port + 1, job["tcp_port"])
-        while _listens(host, tcp_port):
+        while listens(host, tcp_port):
             tcp_port += 1
         directory = tempfile.mkdtemp(prefix=DIRECTORY_PREFIX)
         with open(directory + "/log", "wb") as log:
-            process = subprocess.Popen(
-                _command(host, {**job, "tcp_port": tcp_port}, user, lifetime),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                cwd="/",
-                env={"PATH": search_path(), "LC_ALL": "C"},
-                start_new_session=True,
-            )
+            process = launch(_command(host, {**job, "tcp_port": tcp_port}, user, lifetime), log)
         server: Result = {
             "id": job["id"],
             "outcome": None,
@@ -195,10 +205,10 @@ def serve(host: Host, jobs: List[Job], user: str, timeout: float, lifetime: floa
         processes.append((server, process))
     deadline = time.monotonic() + timeout
     for server, process in processes:
-        while process.poll() is None and not _listens(host, server["tcp_port"]) and time.monotonic() < deadline:
+        while process.poll() is None and not listens(host, server["tcp_port"]) and time.monotonic() < deadline:
             time.sleep(0.1)
-        if not _listens(host, server["tcp_port"]):
-            words = _last_words(host.read(server["directory"] + "/log") or "") or "it said nothing"
+        if not listens(host, server["tcp_port"]):
+            words = last_words(host.read(server["directory"] + "/log") or "") or "it said nothing"
             server["outcome"], server["detail"] = "failed", "the server did not start: " + words
     return servers
 
@@ -215,12 +225,12 @@ def stop(host: Host, servers: List[Result]) -> List[Result]:
         log = host.read(server["directory"] + "/log") or ""
         shutil.rmtree(server["directory"], ignore_errors=True)
         if OWN_FAULT.search(log):
-            complaints.append({"id": server["id"], "detail": _last_words(log)})
+            complaints.append({"id": server["id"], "detail": last_words(log)})
     return complaints
 
 
 def send(host: Host, job: Job, user: str, timeout: float) -> Result:
-    lacking = _lacks(job["test"], user)
+    lacking = lacks(user, PROGRAMS[job["test"]])
     if lacking:
         return {"id": job["id"], "outcome": "not-run", "fault": "client", "detail": lacking}
     before = counters(host, job["ports"])
@@ -259,10 +269,14 @@ def judge(job: Job, status: int, output: str, timeout: float) -> Result:
         if status == 0 and found:
             # perftest prints 0.00 for writes that did complete when it cannot time the processor's clock.
             return {**result, "outcome": "passed", "gbps": float(found.group(1)) or None}
+    own = status not in KILLED and OWN_FAULT.search(output)
+    return {**result, "detail": why_failed(status, output, timeout), "fault": "client" if own else None}
+
+
+def why_failed(status: int, output: str, timeout: float) -> str:
     if status in KILLED:
-        return {**result, "detail": f"it hung, and was stopped after {timeout:g} s"}
-    detail = _last_words(output) or f"it ended with status {status} and no result"
-    return {**result, "detail": detail, "fault": "client" if OWN_FAULT.search(output) else None}
+        return f"it hung, and was stopped after {timeout:g} s"
+    return last_words(output) or f"it ended with status {status} and no result"
 
 
 def confirm(job: Job, result: Result, moved: Moved) -> Result:

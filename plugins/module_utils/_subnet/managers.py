@@ -36,7 +36,7 @@ QUERY_MILLISECONDS = "1000"
 # The other tools try a query up to three times by themselves. saquery sends it once.
 TRIES = 3
 # They send subnet management packets, which a multi-plane port takes only on its planes.
-SMI_TOOLS = ("sminfo", "smpquery", "ibnetdiscover")
+SMI_TOOLS = ("sminfo", "smpquery", "ibnetdiscover", "ibtracert")
 CANNOT_ASK = re.compile(r"can't open UMAD port|Failed to open|can't init UMAD|[Pp]ermission denied|ibpanic")
 SMINFO = re.compile(r"sm lid (\d+) sm guid (0x[0-9a-fA-F]+), activity count \d+ priority (\d+) state (\d+)")
 

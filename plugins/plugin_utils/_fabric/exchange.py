@@ -69,9 +69,7 @@ def client_jobs(store: Store, host: str, turn: int) -> list[Job]:
             continue
         for started in store.find(SERVERS, server["host"]) or ():
             if started["id"] == index and started["outcome"] is None:
-                # The programs meet over TCP first, on any network that both hosts have.
-                shared = server["address"] if server["network"] == client["network"] else None
-                address = started["address"] or shared or server["fallback"]
+                address = traffic.meeting_address(client, server, started["address"])
                 jobs.append({**job, "address": address, "tcp_port": started["tcp_port"]})
     return jobs
 

@@ -136,33 +136,42 @@ def _networks(members: list[Member], devices: list[str]) -> _Rails:
 
 
 def _subnets(fleet: Fleet, members: list[Member], devices: list[str]) -> _Rails:
-    place = fleet.place
     rails: _Rails = defaultdict(list)
     for member in members:
-        own = {port: (a, n) for port, a, n in reversed(list(by_port(member))) if "." in a}
         seen: Counter[Hashable] = Counter()
         named = functions.pairs(each for each in member.devices() if each["name"] in devices)
-        for device, port in named if devices else functions.cables(member.devices()):
-            if port["state"] != "ACTIVE":
-                continue
-            native = functions.function_of(device, port) in functions.DATA
-            subnet = (
-                place.get(port["guid"] or "", (port.get("subnet_prefix"), port["sm_lid"])) if native else "ethernet"
-            )
-            seen[subnet] += 1
-            address, network = own.get((device["name"], port["number"]), (None, None))
-            rails[subnet, seen[subnet]].append(
-                {
-                    "host": member.name,
-                    "name": functions.place(device, port),
-                    "ports": [(device["name"], port["number"])],
-                    "rate_gbps": _rate(member, (device, port)) if native else None,
-                    "address": address,
-                    "network": network,
-                    "fallback": member.management_address or member.system.get("hostname") or member.name,
-                }
-            )
+        for pair, subnet, end in verbs_ends(fleet, member, named if devices else functions.cables(member.devices())):
+            if pair[1]["state"] == "ACTIVE":
+                seen[subnet] += 1
+                rails[subnet, seen[subnet]].append(end)
     return rails
+
+
+def verbs_ends(
+    fleet: Fleet, member: Member, pairs: list[functions.Pair]
+) -> Iterator[tuple[functions.Pair, Hashable, End]]:
+    """Each port with its subnet, which is an index into the fleet's if a survey saw the port."""
+    own = {port: (a, n) for port, a, n in reversed(list(by_port(member))) if "." in a}
+    for device, port in pairs:
+        native = functions.function_of(device, port) in functions.DATA
+        subnet = fleet.place.get(port["guid"] or "", (port.get("subnet_prefix"), port["sm_lid"]))
+        address, network = own.get((device["name"], port["number"]), (None, None))
+        end: End = {
+            "host": member.name,
+            "name": functions.place(device, port),
+            "ports": [(device["name"], port["number"])],
+            "rate_gbps": _rate(member, (device, port)) if native else None,
+            "address": address,
+            "network": network,
+            "fallback": member.management_address or member.system.get("hostname") or member.name,
+        }
+        yield (device, port), subnet if native else "ethernet", end
+
+
+def meeting_address(client: End, server: End, roce: str | None) -> str:
+    """The programs meet over TCP first, on any network that both hosts have."""
+    shared = server["address"] if server["network"] == client["network"] else None
+    return roce or shared or server["fallback"]
 
 
 def _rate(member: Member, pair: functions.Pair) -> float | None:

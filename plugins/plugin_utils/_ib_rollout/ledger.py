@@ -19,7 +19,7 @@ from .types import Entry, Outcome, Plan, Schedule, Settings, Size
 
 if TYPE_CHECKING:
     from ...module_utils._facts.types import Facts
-    from ...module_utils._ib_rollout.slurm import Node
+    from ...module_utils._system.slurm import Node
 
 SCHEDULE: Key[Schedule] = Key("rollout")
 ENTRY: Key[Entry] = Key("rollout-entry")

@@ -169,7 +169,7 @@ def test_a_ping_that_fails_is_tried_small(tmp_path, monkeypatch, largest, small_
         return Result(0, f"5 packets transmitted, {5 * (int(argv[argv.index('-s', 3) + 1]) <= largest)} received", "")
 
     monkeypatch.setattr(_traffic, "run", ping)
-    monkeypatch.setattr(_traffic, "_lacks", lambda test, user: None)
+    monkeypatch.setattr(_traffic, "lacks", lambda user, program: None)
     job = {"id": 0, "test": "ping", "ports": [], "mtu": 2044, "source": "10.0.0.1", "address": "10.0.0.2"}
     result = _traffic.send(Tree(tmp_path).host(), job, "nobody", 5)
     assert (result["outcome"], result.get("small_passes")) == ("failed", small_passes)

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_rollout import slurm
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system import slurm
 from ansible_collections.ibstack.infiniband.plugins.module_utils._system.commands import Result
 from ansible_collections.ibstack.infiniband.plugins.module_utils._system.host import Host
 from hypothesis import given

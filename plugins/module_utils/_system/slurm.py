@@ -6,10 +6,10 @@ import re
 import time
 from typing import Callable, List, Optional, Sequence
 
-from .._system.commands import NOT_FOUND, Result, run
-from .._system.errors import Failure
-from .._system.host import Host
 from .._typing import TypedDict
+from .commands import NOT_FOUND, Result, run
+from .errors import Failure
+from .host import Host
 
 PREFIX = "ibstack: "
 CANARY = " (canary)"
@@ -69,6 +69,12 @@ def our_reason(text: str, canary: bool = False) -> str:
     line = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).replace('"', "'").split())
     mark = CANARY if canary else ""
     return (PREFIX + (line or "no reason"))[: LONGEST_REASON - len(mark)].rstrip() + mark
+
+
+def forget_login_settings() -> None:
+    """They could hide jobs or change the output."""
+    for variable in [name for name in os.environ if name.startswith(("SQUEUE_", "SCONTROL_"))]:
+        del os.environ[variable]
 
 
 class Slurm:
@@ -137,8 +143,12 @@ class Slurm:
         node = self.node(name)
         if not node["drained"]:
             raise SlurmError(f"Somebody resumed {name} in the middle of its upgrade. Run again.")
+        return self.work(node)
+
+    def work(self, node: Node) -> str:
+        """What uses a node; empty when nothing does."""
         # A suspended job leaves the node IDLE, and is lost in a reboot all the same.
-        jobs = self._must("squeue", "--all", "--noheader", "--nodelist", name, "--format", "%i").split()
+        jobs = self._must("squeue", "--all", "--noheader", "--nodelist", node["name"], "--format", "%i").split()
         if jobs:
             return "job " + ", ".join(jobs[:10])
         return "state " + node["state"] if node["in_use"] else ""

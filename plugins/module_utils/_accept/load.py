@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One host's part of a round.
+
+Ansible reaches only `forks` hosts at a time. So that all load the fabric at once, each gets a runner, which waits for
+the agreed time. Every program is killed when its time is up, even if its runner is gone.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from typing import IO, Dict, List, NamedTuple, Optional
+
+from .._fabric.traffic import launch, listens
+from .._system.errors import Failure, explain
+from .._system.host import Host
+from .._typing import TypedDict
+from . import perftest
+from .perftest import BANDWIDTH, LATENCY, Job, Reading
+
+# The runner holds a lock on this file, which has its process id and in the end its readings.
+FILE = "/run/ibstack-accept.json"
+# Seconds from the start of a round to each test. Latency comes first, on a quiet fabric.
+TIMETABLE = {LATENCY: 0, BANDWIDTH: 7}
+# The servers need this long to listen.
+SETTLE = 3
+_ENDINGS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+
+
+class Orders(TypedDict):
+    """`start` is by this host's clock. A program may take `timeout` seconds more than its test."""
+
+    start: float
+    duration: int
+    timeout: float
+    user: str
+    jobs: List[Job]
+
+
+class Record(TypedDict, total=False):
+    pid: int
+    readings: List[Reading]
+    failure: str
+
+
+class _Running(NamedTuple):
+    job: Job
+    process: "subprocess.Popen[bytes]"
+    log: IO[bytes]
+    lifetime: float
+
+
+def start(host: Host, orders: Orders) -> Optional[int]:
+    """The runner's process id, or None if it is too late for this round."""
+    if orders["start"] - time.time() < SETTLE:
+        return None
+    with open(host.path(FILE), "a") as file:
+        if not _lock(file):
+            raise Failure("another run of accept.yml loads this host")
+        os.ftruncate(file.fileno(), 0)
+        pid = os.fork()
+        if pid == 0:
+            try:
+                _runner(host, orders, file)
+            finally:
+                os._exit(0)
+        _write(file, {"pid": pid})
+    return pid
+
+
+def finish(host: Host, pid: int, cancel: bool = False) -> List[Reading]:
+    """Wait for the runner. If the controller goes away meanwhile, the load ends at once."""
+    signals: List[int] = []
+    for number in _ENDINGS:
+        signal.signal(number, lambda got, frame: signals.append(got))
+    # With no events asked for, only a pipe without a reader or a terminal that hung up is reported.
+    controller = select.poll()
+    controller.register(1, 0)
+    with open(host.path(FILE)) as file:
+        while not _lock(file) and _read(file).get("pid", pid) == pid:
+            if controller.poll(100) or signals or cancel:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+                time.sleep(0.1)
+        record = _read(file)
+        if record.get("pid") != pid:
+            raise Failure("another run of accept.yml took this host over")
+        os.unlink(file.name)
+    if "readings" not in record and not cancel:
+        raise Failure(record.get("failure") or "the load was stopped")
+    return record.get("readings", [])
+
+
+def _lock(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _write(file: IO[str], record: Record) -> None:
+    """In place, since the lock is on this very file. A reader in between finds it empty."""
+    os.ftruncate(file.fileno(), 0)
+    os.write(file.fileno(), json.dumps(record).encode() + b"\n")
+
+
+def _read(file: IO[str]) -> Record:
+    file.seek(0)
+    line = file.readline()
+    return json.loads(line) if line.endswith("\n") else {}
+
+
+def _runner(host: Host, orders: Orders, file: IO[str]) -> None:
+    os.setsid()
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nothing, stream)
+    try:
+        _write(file, {"pid": os.getpid(), "readings": _Round(host, orders).run()})
+    except Exception as error:
+        _write(file, {"pid": os.getpid(), "failure": explain(error)})
+
+
+class _Round:
+    def __init__(self, host: Host, orders: Orders) -> None:
+        self._host, self._orders = host, orders
+        self._running: List[_Running] = []
+        self._signals: List[int] = []
+        # A clock that is set meanwhile must not stretch the round.
+        begins = time.monotonic() + orders["start"] - time.time()
+        seconds = {LATENCY: perftest.LATENCY_SECONDS, BANDWIDTH: orders["duration"]}
+        self._begins = {test: begins + after for test, after in TIMETABLE.items()}
+        self._ends: Dict[str, float] = {test: self._begins[test] + seconds[test] for test in TIMETABLE}
+
+    def run(self) -> List[Reading]:
+        for number in _ENDINGS:
+            signal.signal(number, lambda got, frame: self._signals.append(got))
+        jobs = self._orders["jobs"]
+        try:
+            self._launch([job for job in jobs if not job["address"]])
+            for test in (LATENCY, BANDWIDTH):
+                while time.monotonic() < self._begins[test]:
+                    self._pause()
+                self._launch([job for job in jobs if job["address"] and job["test"] == test])
+            while any(self._at_work(each) for each in self._running):
+                self._pause()
+        finally:
+            for each in self._running:
+                if each.process.poll() is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(each.process.pid, signal.SIGKILL)
+                    each.process.wait()
+        return [self._reading(each) for each in self._running]
+
+    def _pause(self) -> None:
+        time.sleep(0.1)
+        if self._signals:
+            raise Failure("the load was stopped")
+
+    def _launch(self, jobs: List[Job]) -> None:
+        for job in jobs:
+            lifetime = max(self._ends[job["test"]] - time.monotonic(), 1) + self._orders["timeout"]
+            argv = perftest.command(self._host, job, self._orders["user"], self._orders["duration"], lifetime)
+            log = tempfile.TemporaryFile()  # noqa: SIM115
+            self._running.append(_Running(job, launch(argv, log), log, lifetime))
+
+    def _at_work(self, each: _Running) -> bool:
+        """A server that still listens when the round is over waits for a client that never came."""
+        if each.process.poll() is not None:
+            return False
+        over = time.monotonic() > self._ends[BANDWIDTH]
+        return not (over and not each.job["address"] and listens(self._host, each.job["tcp_port"]))
+
+    def _reading(self, each: _Running) -> Reading:
+        with each.log as log:
+            log.seek(0)
+            output = log.read().decode("utf-8", "replace")
+        return perftest.read(each.job, each.process.wait(), output, self._orders["duration"], each.lifetime)

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Whether a host may be loaded, and with what. Nothing here changes it."""
+
+import itertools
+import os
+import re
+from typing import Dict, List, Optional, Tuple
+
+from .._fabric.traffic import Place, lacks, listens, port_directory, roce_address
+from .._facts import holders
+from .._facts.error_counters import LIMITS
+from .._facts.types import Counters
+from .._system.commands import run, which
+from .._system.host import Host
+from .._system.slurm import Slurm, SlurmError, forget_login_settings
+from .._typing import TypedDict
+from .perftest import BANDWIDTH, DMABUF, PEERMEM, PROGRAMS
+
+NVIDIA = "0x10de"
+SLURM_PATIENCE = 30
+
+
+class Idleness(TypedDict):
+    """How to tell that the host runs no job. `names` are those that Slurm may know it by."""
+
+    names: List[str]
+    slurm_path: str
+    ignore: List[str]
+
+
+class PortSetup(TypedDict):
+    """`tcp_ports` has a free one for each test, and `address` is that of a RoCE port."""
+
+    tcp_ports: Dict[str, int]
+    address: Optional[str]
+
+
+class Setup(TypedDict):
+    """GPU memory is reached `via` PEERMEM or DMABUF, or else `no_gpu` says why not."""
+
+    lacks: Optional[str]
+    perftest: Optional[str]
+    kernel: str
+    via: Optional[str]
+    no_gpu: Optional[str]
+    ports: Dict[str, PortSetup]
+
+
+def busy(host: Host, idleness: Idleness) -> str:
+    """Why the host must not be loaded; empty if it may. A Slurm that does not answer may have jobs here."""
+    if host.runs("slurmd"):
+        if not which(os.path.join(idleness["slurm_path"], "scontrol")):
+            return "slurmd runs, and scontrol was not found. Set ib_rollout_slurm_path to its directory"
+        forget_login_settings()
+        slurm = Slurm(idleness["slurm_path"], SLURM_PATIENCE, host)
+        try:
+            node = slurm.find(idleness["names"])
+            work = slurm.work(node) if node else ""
+        except SlurmError as error:
+            return str(error)
+        if work:
+            return f"Slurm has {work} here"
+    users = [
+        f"{each['name']} (pid {each['pid']})"
+        for each in holders.collect(host, [])
+        if each["pid"] and "/uverbs" in each["detail"] and not (each["service"] or each["name"] in idleness["ignore"])
+    ]
+    return f"an adapter is in use by {', '.join(users[:3])}" if users else ""
+
+
+def setup(host: Host, ports: List[Place], gpus: List[str], user: str, first_tcp_port: int) -> Setup:
+    free = (number for number in itertools.count(first_tcp_port) if not listens(host, number))
+    # Both of these end with the status 1.
+    version = re.search(r"^Version: (\S+)", run([PROGRAMS[BANDWIDTH], "--version"]).out, re.M)
+    via, no_gpu = gpu_memory(host, gpus, run([PROGRAMS[BANDWIDTH], "--help"]).out) if gpus else (None, None)
+    return {
+        "lacks": lacks(user, *PROGRAMS.values(), "taskset"),
+        "perftest": version.group(1) if version else None,
+        "kernel": os.uname().release,
+        "via": via,
+        "no_gpu": no_gpu,
+        "ports": {
+            f"{device}/{port}": {
+                "tcp_ports": {test: next(free) for test in PROGRAMS},
+                "address": roce_address(host, device, port)[1],
+            }
+            for device, port in ports
+        },
+    }
+
+
+def gpu_memory(host: Host, gpus: List[str], usage: str) -> Tuple[Optional[str], Optional[str]]:
+    """How, or why not. perftest's usage lists only what it was built with."""
+    if any(host.value(f"/sys/bus/pci/devices/{gpu}/vendor") != NVIDIA for gpu in gpus):
+        return None, "only NVIDIA's GPUs are supported"
+    if "--use_cuda_bus_id" not in usage:
+        return None, "perftest was built without CUDA"
+    driver = host.read("/proc/driver/nvidia/version")
+    if not driver:
+        return None, "the GPU driver is not loaded"
+    if host.isdir("/sys/module/nvidia_peermem") or host.isdir("/sys/module/nv_peer_mem"):
+        return PEERMEM, None
+    if "Open Kernel Module" in driver and "--use_cuda_dmabuf" in usage:
+        return DMABUF, None
+    return None, "nvidia_peermem is not loaded, and the GPU driver or perftest has no DMA-BUF"
+
+
+def error_counters(host: Host, ports: List[Place]) -> Dict[str, Counters]:
+    found: Dict[str, Counters] = {}
+    for device, port in ports:
+        texts = {name: host.value(f"{port_directory(device, port)}counters/{name}") or "" for name in LIMITS}
+        found[f"{device}/{port}"] = {name: int(text) if text.isdigit() else None for name, text in texts.items()}
+    return found

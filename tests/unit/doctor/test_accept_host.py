@@ -1,0 +1,125 @@
+"""A host's side of the acceptance test: perftest's words, jobs and GPU memory. tests/lab runs perftest itself."""
+
+import pytest
+from ansible_collections.ibstack.infiniband.plugins.module_utils._accept import perftest, readiness
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.sysfs import Tree
+
+JOB = {"pair": 0, "device": "mlx5_0", "port": 1, "tcp_port": 18515, "address": "10.0.0.2", "gpu": None, "via": None}
+RULE = "-" * 87 + "\n"
+HEADS = {
+    "bandwidth": " #bytes     #iterations    BW peak[Gb/sec]    BW average[Gb/sec]   MsgRate[Mpps]\n",
+    "latency": " #bytes        #iterations       t_avg[usec]    tps average\n",
+}
+GPU = "0000:18:00.0"
+OPEN, CLOSED = "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64", "NVRM version: NVIDIA UNIX x86_64 Kernel"
+CUDA, BOTH = "--use_cuda_bus_id=<cuda full BUS id>", "--use_cuda_bus_id=<cuda full BUS id> --use_cuda_dmabuf"
+IDLE = {"names": ["cn1"], "slurm_path": "", "ignore": []}
+
+
+def read(test, row, status=0, head=None):
+    output = f"{RULE} TX depth        : 128\n{RULE}{head or HEADS[test]}{row}\n{RULE}"
+    return perftest.read(JOB | {"test": test}, status, output, 20, 50)
+
+
+@pytest.mark.parametrize(
+    ("test", "row", "value"),
+    [
+        ("bandwidth", " 65536      7474200          0.00               391.86 \t\t   0.747420", 391.86),
+        ("bandwidth", " 65536      720           0.000000            0.037749            0.000072", 0.037749),
+        ("bandwidth", "Conflicting CPU frequency values\n 65536      1000000    0.00     0.00  \t 0.000000", 52.4288),
+        ("bandwidth", " 65536      0          0.00               0.00 \t\t   0.000000", None),
+        ("latency", " 2             613497            1.63           306748.50", 1.63),
+        ("latency", " 2             500000            inf            0.00", 2),
+        ("latency", " 2             0            inf            0.00", None),
+        ("latency", "", None),
+    ],
+)
+def test_a_result(test, row, value):
+    reading = read(test, row)
+    assert reading["value"] == pytest.approx(value) and bool(reading["detail"]) == (value is None)
+
+
+def test_a_row_counts_only_with_the_status_0_and_in_the_right_unit():
+    row = " 65536      7474200          0.00               391.86 \t\t   0.747420"
+    assert read("bandwidth", row, 1)["value"] is None
+    assert read("bandwidth", row, head=HEADS["bandwidth"].replace("Gb", "MB"))["value"] is None
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "own", "detail"),
+    [
+        (-9, "", False, "ib_write_bw: it hung, and was stopped after 50 s"),
+        (1, "Couldn't connect to 10.0.0.2:18515", False, "Couldn't connect to 10.0.0.2:18515"),
+        (1, "Couldn't allocate MR", True, "Couldn't allocate MR"),
+        (1, " Unsupported memory type", True, "Unsupported memory type"),
+        (1, "cuInit(0) returned 100\nCouldn't init GPU context: 1", True, "Couldn't init GPU context"),
+    ],
+)
+def test_a_failure(status, words, own, detail):
+    reading = read("bandwidth", words, status)
+    assert (reading["value"], reading["own"]) == (None, own) and detail in reading["detail"]
+
+
+@given(st.sampled_from(list(HEADS)), st.text("0123456789. \n-nainfe", max_size=30))
+def test_any_row_gives_a_positive_number_or_a_reason(test, text):
+    reading = read(test, " 65536 " + text)
+    assert 0 < reading["value"] < float("inf") if reading["value"] is not None else reading["detail"]
+
+
+def test_the_command_runs_near_its_adapter_and_only_bandwidth_uses_the_gpu(tmp_path):
+    tree = Tree(tmp_path)
+    tree.adapter(pci=tree.pci("0000:3b:00.0", local_cpulist="0-31,64-95")).port()
+    job = JOB | {"gpu": GPU, "via": "dmabuf"}
+    argv = {test: " ".join(perftest.command(tree.host(), job | {"test": test}, "nobody", 60, 90)) for test in HEADS}
+    assert argv["bandwidth"].startswith("taskset -c 0-31,64-95 timeout -s KILL 90 ")
+    assert argv["bandwidth"].endswith(f"--use_cuda_bus_id={GPU} --use_cuda_dmabuf 10.0.0.2")
+    assert " -D 60 -f 15 " in argv["bandwidth"] and "cuda" not in argv["latency"]
+
+
+@pytest.mark.parametrize(
+    ("vendor", "usage", "driver", "module", "expected"),
+    [
+        ("0x10de", CUDA, CLOSED, "nvidia_peermem", "peermem"),
+        ("0x10de", BOTH, OPEN, "nvidia", "dmabuf"),
+        ("0x10de", BOTH, CLOSED, "nvidia", "no DMA-BUF"),
+        ("0x10de", CUDA, OPEN, "nvidia", "no DMA-BUF"),
+        ("0x10de", "", OPEN, "nvidia_peermem", "without CUDA"),
+        ("0x10de", BOTH, None, "nouveau", "not loaded"),
+        ("0x1002", BOTH, None, "amdgpu", "only NVIDIA"),
+    ],
+)
+def test_gpu_memory(tmp_path, vendor, usage, driver, module, expected):
+    tree = Tree(tmp_path)
+    tree.pci(GPU, "0x030200", vendor=vendor)
+    tree.files("/proc/driver/nvidia", {"version": driver})
+    tree.files(f"/sys/module/{module}", {})
+    via, why = readiness.gpu_memory(tree.host(), [GPU], usage)
+    assert via == expected if via else expected in why
+
+
+@pytest.mark.parametrize(
+    ("name", "node", "busy"),
+    [
+        ("python3", "uverbs1", True),
+        ("opensm", "uverbs1", False),
+        ("mmfsd", "uverbs1", False),
+        ("exporter", "umad0", False),
+    ],
+)
+def test_a_program_with_an_adapter_open_is_a_job(tmp_path, name, node, busy):
+    tree = Tree(tmp_path)
+    tree.adapter().port()
+    tree.write("/proc/77/comm", name)
+    tree.path("/proc/77/fd").mkdir()
+    tree.path("/proc/77/fd/5").symlink_to(f"/dev/infiniband/{node}")
+    said = readiness.busy(tree.host(), IDLE | {"ignore": ["mmfsd"]})
+    assert said == ("an adapter is in use by python3 (pid 77)" if busy else "")
+
+
+def test_a_host_whose_slurm_cannot_be_asked_is_refused(tmp_path):
+    tree = Tree(tmp_path)
+    tree.write("/proc/77/comm", "slurmd")
+    assert "Set ib_rollout_slurm_path" in readiness.busy(tree.host(), IDLE | {"slurm_path": str(tmp_path)})
