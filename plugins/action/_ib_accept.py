@@ -16,7 +16,7 @@ from ..module_utils._accept.readiness import Idleness
 from ..module_utils._system.errors import Failure
 from ..module_utils._typing import Reply
 from ..plugin_utils._accept import blame, document, exchange, options, output, rails, resurvey
-from ..plugin_utils._accept.exchange import ANSWER, CALLED_OFF, IDLENESS, ORDERS, REQUEST, STATE, Answer
+from ..plugin_utils._accept.exchange import ANSWER, CALLED_OFF, IDLENESS, ORDERS, PORTS, STATE, Answer
 from ..plugin_utils._accept.run import Dropout, Run
 from ..plugin_utils._core import refusals, scope, values
 from ..plugin_utils._core.action import CycleAction
@@ -103,12 +103,12 @@ class ActionModule(CycleAction):
         }
 
     def _prepare(self) -> None:
-        request, chosen = self.store.find(REQUEST, self.host), self.store.load(OPTIONS)
-        if not request:
+        ports, chosen = self.store.find(PORTS, self.host), self.store.load(OPTIONS)
+        if not ports:
             return
         idleness, asked = self._idleness(), time.time()
         self.store.save(IDLENESS, self.host, idleness)
-        if said := self._ask("prepare", **request, idleness=idleness, user=chosen["user"], tcp_port=chosen["port"]):
+        if said := self._ask("prepare", ports=ports, idleness=idleness, user=chosen["user"], tcp_port=chosen["port"]):
             answer = Answer(setup=said["setup"], counters=said["counters"], reached=time.time())
             answer["ahead"] = exchange.clock_ahead((asked, answer["reached"]), said["clock"])
             if said["setup"]["lacks"]:
@@ -135,7 +135,7 @@ class ActionModule(CycleAction):
         answer, cancel = self.store.find(ANSWER, self.host) or Answer(), bool(self.store.find(CALLED_OFF))
         if "pid" not in answer:
             return
-        ports = self.store.load(REQUEST, self.host)["ports"]
+        ports = self.store.load(PORTS, self.host)
         if said := self._ask("finish", pid=answer["pid"], cancel=cancel, ports=ports):
             self.store.save(ANSWER, self.host, Answer(**answer, readings=said["readings"], counters=said["counters"]))
 

@@ -33,7 +33,7 @@ def act(module: AnsibleModule) -> Reply:
     if step == "prepare":
         return {
             "busy": readiness.busy(host, given["idleness"]),
-            "setup": readiness.setup(host, given["ports"], given["gpus"], given["user"], given["tcp_port"]),
+            "setup": readiness.setup(host, given["ports"], given["user"], given["tcp_port"]),
             "counters": readiness.error_counters(host, given["ports"]),
             "clock": [began, time.time()],
         }

@@ -49,7 +49,7 @@ def ready(fleet, **given):
     chosen = settings(**given)
     run = Run(chosen, rails.layout(fleet, chosen["devices"]))
     for rail in run.layout.rails:
-        usual = {"lacks": None, "perftest": "6.06", "kernel": "6.1.0", "via": None, "no_gpu": None, "ports": {}}
+        usual = {"lacks": None, "perftest": "6.06", "kernel": "6.1.0", "cuda": False, "dmabuf": False, "ports": {}}
         ports = run.setups.setdefault(rail.host, usual)["ports"]
         ports[rail.name] = {"tcp_ports": {LATENCY: 2 * len(ports), BANDWIDTH: 2 * len(ports) + 1}, "address": None}
         for counters in (run.before, run.after):

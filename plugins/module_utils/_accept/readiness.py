@@ -4,7 +4,7 @@
 import itertools
 import os
 import re
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Optional
 
 from .._fabric.traffic import Place, lacks, listens, port_directory, roce_address
 from .._facts import holders
@@ -14,9 +14,8 @@ from .._system.commands import run, which
 from .._system.host import Host
 from .._system.slurm import Slurm, SlurmError, forget_login_settings
 from .._typing import TypedDict
-from .perftest import BANDWIDTH, DMABUF, PEERMEM, PROGRAMS
+from .perftest import BANDWIDTH, PROGRAMS
 
-NVIDIA = "0x10de"
 SLURM_PATIENCE = 30
 
 
@@ -36,13 +35,13 @@ class PortSetup(TypedDict):
 
 
 class Setup(TypedDict):
-    """GPU memory is reached `via` PEERMEM or DMABUF, or else `no_gpu` says why not."""
+    """`cuda` and `dmabuf` say what perftest was built with."""
 
     lacks: Optional[str]
     perftest: Optional[str]
     kernel: str
-    via: Optional[str]
-    no_gpu: Optional[str]
+    cuda: bool
+    dmabuf: bool
     ports: Dict[str, PortSetup]
 
 
@@ -68,17 +67,17 @@ def busy(host: Host, idleness: Idleness) -> str:
     return f"an adapter is in use by {', '.join(users[:3])}" if users else ""
 
 
-def setup(host: Host, ports: List[Place], gpus: List[str], user: str, first_tcp_port: int) -> Setup:
+def setup(host: Host, ports: List[Place], user: str, first_tcp_port: int) -> Setup:
     free = (number for number in itertools.count(first_tcp_port) if not listens(host, number))
     # Both of these end with the status 1.
     version = re.search(r"^Version: (\S+)", run([PROGRAMS[BANDWIDTH], "--version"]).out, re.M)
-    via, no_gpu = gpu_memory(host, gpus, run([PROGRAMS[BANDWIDTH], "--help"]).out) if gpus else (None, None)
+    usage = run([PROGRAMS[BANDWIDTH], "--help"]).out
     return {
         "lacks": lacks(user, *PROGRAMS.values(), "taskset"),
         "perftest": version.group(1) if version else None,
         "kernel": os.uname().release,
-        "via": via,
-        "no_gpu": no_gpu,
+        "cuda": "--use_cuda_bus_id" in usage,
+        "dmabuf": "--use_cuda_dmabuf" in usage,
         "ports": {
             f"{device}/{port}": {
                 "tcp_ports": {test: next(free) for test in PROGRAMS},
@@ -87,22 +86,6 @@ def setup(host: Host, ports: List[Place], gpus: List[str], user: str, first_tcp_
             for device, port in ports
         },
     }
-
-
-def gpu_memory(host: Host, gpus: List[str], usage: str) -> Tuple[Optional[str], Optional[str]]:
-    """How, or why not. perftest's usage lists only what it was built with."""
-    if any(host.value(f"/sys/bus/pci/devices/{gpu}/vendor") != NVIDIA for gpu in gpus):
-        return None, "only NVIDIA's GPUs are supported"
-    if "--use_cuda_bus_id" not in usage:
-        return None, "perftest was built without CUDA"
-    driver = host.read("/proc/driver/nvidia/version")
-    if not driver:
-        return None, "the GPU driver is not loaded"
-    if host.isdir("/sys/module/nvidia_peermem") or host.isdir("/sys/module/nv_peer_mem"):
-        return PEERMEM, None
-    if "Open Kernel Module" in driver and "--use_cuda_dmabuf" in usage:
-        return DMABUF, None
-    return None, "nvidia_peermem is not loaded, and the GPU driver or perftest has no DMA-BUF"
 
 
 def error_counters(host: Host, ports: List[Place]) -> Dict[str, Counters]:

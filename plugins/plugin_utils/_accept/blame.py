@@ -13,6 +13,7 @@ from .._fabric import model
 from .._fabric.fleet import OK, Fleet, Subnet
 from .._fabric.model import Link
 from .._fabric.rules import cables
+from .._hostlist import natural
 from .evidence import Evidence
 from .rails import Rail
 from .rounds import SIDES, Pair, grouped
@@ -117,13 +118,13 @@ def _link(rail: Rail) -> str:
 
 
 def _ports(evidence: Evidence) -> Iterator[Found]:
-    guilty = [role for role in evidence.failures if role in evidence.guilty]
+    guilty = sorted(evidence.guilty, key=lambda role: (natural(str(role[0])), SIDES.index(role[1])))
     for roles in grouped(guilty, lambda role: role[0]).values():
         rail, failures = roles[0][0], [pair for role in roles for pair in evidence.failures[role]]
         last = max(failures, key=lambda pair: (bool(pair.fault), pair.round))
         ways = " and ".join("sending" if side == "sender" else "receiving" for _rail, side in roles)
-        text = f"{count(len(failures), 'test')} failed, {ways}; {last}: {evidence.shortfalls[last]}"
-        cable = f". Its cable: {model.link_text(rail.cable)}" if rail.cable else ""
+        text = f"{evidence.shortfalls[last]} ({count(len(failures), 'failure')}, {ways})"
+        cable = f"; cabled to {model.end_text(rail.far_end)}" if rail.far_end else ""
         yield PORT.found(rail.name, text + cable, [rail.host], link=_link(rail))
 
 
@@ -199,14 +200,14 @@ def _hosts(run: Run, fleet: Fleet) -> Iterator[Found]:
     known = {rail.host for rail in run.layout.rails} | {host for host, _name in run.layout.unusable}
     first = {member.name: names[0].name for names in fleet.machines.values() for member in names[1:]}
     for host, member in fleet.members.items():
-        dropout, setup = run.dropouts.get(host), run.setups.get(host)
+        dropout, no_gpu = run.dropouts.get(host), run.gpu_access(host).why_not
         if dropout:
             yield (BUSY if dropout.busy else NOT_MEASURED).found("", dropout.reason, [host])
         elif host not in known and member.status == OK:
             why = f"it is the same machine as {first[host]}" if host in first else "it has no live, ACTIVE port"
             yield NOT_MEASURED.found("", why, [host])
-        elif setup and setup["no_gpu"]:
-            yield HOST_MEMORY.found("", setup["no_gpu"], [host], severity=ERROR if run.options["gpu"] else INFO)
+        elif no_gpu:
+            yield HOST_MEMORY.found("", no_gpu, [host], severity=ERROR if run.options["gpu"] else INFO)
 
 
 def _unproven(run: Run, evidence: Evidence, named: set[Rail]) -> Iterator[Found]:

@@ -14,7 +14,6 @@ from .._hostlist import natural
 from . import blame
 from .evidence import Evidence, Role
 from .options import Options
-from .rails import Rail
 from .rounds import LOAD_ROUNDS, SIDES, Pair
 from .run import Run
 
@@ -172,7 +171,7 @@ def _ports(run: Run, evidence: Evidence) -> dict[str, list[PortRow]]:
             {
                 "name": rail.name,
                 "verdict": PASS if proven else FAIL,
-                "switch": _switch(rail),
+                "switch": (model.switch_label(rail.far_end["description"]) or rail.leaf) if rail.far_end else None,
                 "rate_gbps": rail.rate,
                 "gpu": run.gpu(rail),
                 "sent_gbps": min((pair.gbps for pair in sent if pair.gbps), default=None),
@@ -183,11 +182,6 @@ def _ports(run: Run, evidence: Evidence) -> dict[str, list[PortRow]]:
             }
         )
     return found
-
-
-def _switch(rail: Rail) -> str | None:
-    ends = [rail.cable[side] for side in model.SIDES if rail.cable and rail.cable[side]["guid"] == rail.leaf]
-    return (model.switch_label(ends[0]["description"]) or rail.leaf) if ends else None
 
 
 def _pair(pair: Pair, evidence: Evidence) -> PairRow:

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -13,16 +14,10 @@ from ...module_utils._accept.readiness import Idleness, Setup
 from ...module_utils._fabric.traffic import Place
 from ...module_utils._facts.types import Counters
 from .._core.store import RUN, Key, Store
-from .rounds import grouped
 from .run import Dropout, Run
 
 # A round that a host was too late for is called off, and begun again with more notice.
 MOST_REPEATS = 2
-
-
-class Request(TypedDict):
-    ports: list[Place]
-    gpus: list[str]
 
 
 class Answer(TypedDict, total=False):
@@ -51,7 +46,7 @@ class State:
 
 
 STATE: Key[State] = Key("accept-state")
-REQUEST: Key[Request] = Key("accept-request")
+PORTS: Key[list[Place]] = Key("accept-ports")
 IDLENESS: Key[Idleness] = Key("accept-idleness")
 ORDERS: Key[Orders] = Key("accept-orders")
 ANSWER: Key[Answer] = Key("accept-answer")
@@ -60,12 +55,12 @@ CALLED_OFF: Key[bool] = Key("accept-called-off")
 
 
 def begin(store: Store, run: Run) -> None:
-    hosts = []
-    for rails in grouped(run.layout.rails, lambda rail: rail.host).values():
-        gpus = [] if run.options["gpu"] is False else sorted({rail.gpu for rail in rails if rail.gpu})
-        hosts.append(rails[0].host)
-        store.save(REQUEST, hosts[-1], Request(ports=[rail.end["ports"][0] for rail in rails], gpus=gpus))
-    store.save(STATE, RUN, State(run, hosts, time.time()))
+    ports = defaultdict(list)
+    for rail in run.layout.rails:
+        ports[rail.host] += rail.end["ports"]
+    for host, own in ports.items():
+        store.save(PORTS, host, own)
+    store.save(STATE, RUN, State(run, list(ports), time.time()))
 
 
 def clock_ahead(ours: tuple[float, float], theirs: tuple[float, float]) -> float:

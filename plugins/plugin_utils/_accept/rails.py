@@ -13,6 +13,7 @@ from ...module_utils._findings.rules.adapter_pcie import DATA_SHARE, LANE_GBPS
 from .._fabric import model, traffic
 from .._fabric.fleet import OK, Fleet, Member
 from .._hostlist import natural
+from .memory import Gpus, gpus_of
 
 # What is left of a PCIe link's rate after the packets' headers.
 PCIE_PAYLOAD = 0.9
@@ -22,7 +23,7 @@ PCIE_PAYLOAD = 0.9
 class Rail:
     """One port of one host, the `nth` of that host on its `subnet`. It can carry `capacity` Gb/s of its `rate`.
 
-    Without a survey there is no `leaf` and no `cable`. `gpu` is the PCI address of the nearest one.
+    Without a survey there is no `leaf` and no `cable`.
     """
 
     host: str
@@ -35,8 +36,13 @@ class Rail:
     leaf: str | None = None
     cable: model.Link | None = None
     lid: int | None = None
-    gpu: str | None = None
     counts_errors: bool = False
+
+    @property
+    def far_end(self) -> model.End | None:
+        """Of its cable, at the leaf."""
+        ends = [self.cable[side] for side in model.SIDES] if self.cable else []
+        return next((end for end in ends if end["guid"] == self.leaf), None)
 
     def __str__(self) -> str:
         return f"{self.host} {self.name}"
@@ -49,6 +55,7 @@ class Layout:
     rails: list[Rail] = field(default_factory=list)
     uplinks: dict[str, float] = field(default_factory=dict)
     unusable: dict[tuple[str, str], str] = field(default_factory=dict)
+    gpus: dict[str, Gpus] = field(default_factory=dict)
 
 
 def layout(fleet: Fleet, devices: list[str]) -> Layout:
@@ -66,7 +73,10 @@ def layout(fleet: Fleet, devices: list[str]) -> Layout:
             name = functions.place(device, port)
             if port["state"] != "ACTIVE" and (devices or port["physical_state"] == "LinkUp" or (names, name) in usual):
                 found.unusable[member.name, name] = f"it is {port['state']}"
-        found.rails += _rails(fleet, member, [pair for pair in own if pair[1]["state"] == "ACTIVE"])
+        active = [pair for pair in own if pair[1]["state"] == "ACTIVE"]
+        found.rails += _rails(fleet, member, active)
+        if gpus := gpus_of(member, [device["name"] for device, _port in active]):
+            found.gpus[member.name] = gpus
     return found
 
 
@@ -102,7 +112,6 @@ def _uplinks(fleet: Fleet) -> dict[str, float]:
 
 def _rails(fleet: Fleet, member: Member, active: list[functions.Pair]) -> Iterator[Rail]:
     seen: Counter[Hashable] = Counter()
-    gpus = nearest_gpus(member, [device["name"] for device, _port in active])
     slots = Counter(_slot(device) for device, _port in active)
     cabled = {functions.place(*pair): pair[1] for pair in functions.pairs(member.devices())}
     for (device, port), subnet, end in traffic.verbs_ends(fleet, member, active):
@@ -126,7 +135,6 @@ def _rails(fleet: Fleet, member: Member, active: list[functions.Pair]) -> Iterat
             leaf=next((cable[s]["guid"] for s in model.SIDES if cable and cable[s]["type"] == model.SWITCH), None),
             cable=cable,
             lid=physical["lid"],
-            gpu=gpus.get(device["name"]),
             counts_errors=functions.function_of(device, port) == functions.FABRIC,
         )
 
@@ -142,20 +150,3 @@ def _slot_gbps(member: Member, device: Device) -> float:
             own = adapter["hops"][-1]
             return LANE_GBPS.get(own["max_speed_gts"] or 0, 0) * (own["max_width"] or 0) * PCIE_PAYLOAD
     return 0
-
-
-def nearest_gpus(member: Member, devices: list[str]) -> dict[str, str]:
-    """For each device the GPU that ranks it highest, and among equals the one with the fewest devices."""
-    gpus = (member.facts.get("gpus") or []) if member.facts else []
-    taken: Counter[str] = Counter()
-    found = {}
-    for name in dict.fromkeys(devices):
-        ranks = [
-            (gpu["nearest"].index(name), taken[gpu["address"]], gpu["address"])
-            for gpu in gpus
-            if name in gpu["nearest"]
-        ]
-        if ranks:
-            found[name] = min(ranks)[2]
-            taken[found[name]] += 1
-    return found

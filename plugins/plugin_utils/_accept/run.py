@@ -12,7 +12,7 @@ from ...module_utils._accept.perftest import BANDWIDTH, PROGRAMS, Job, Reading
 from ...module_utils._accept.readiness import Setup
 from ...module_utils._facts.types import Counters
 from .._fabric.traffic import meeting_address
-from . import retests, rounds
+from . import memory, retests, rounds
 from .evidence import Evidence
 from .options import Options
 from .rails import Layout, Rail
@@ -73,10 +73,14 @@ class Run:
         self.rounds.append(Round(number, seconds, pairs))
         return self.rounds[-1]
 
+    def gpu_access(self, host: str) -> memory.Access:
+        gpus, setup = self.layout.gpus.get(host), self.setups.get(host)
+        return memory.access(gpus, setup) if gpus and setup and self.options["gpu"] is not False else memory.Access()
+
     def gpu(self, rail: Rail) -> str | None:
         """The GPU whose memory a port is tested with."""
-        setup = self.setups.get(rail.host)
-        return rail.gpu if setup and setup["via"] and self.options["gpu"] is not False else None
+        usable = self.gpu_access(rail.host).via
+        return self.layout.gpus[rail.host].nearest.get(rail.end["ports"][0][0]) if usable else None
 
     def jobs(self) -> dict[str, list[Job]]:
         """Those of the last round, by host."""
@@ -94,7 +98,7 @@ class Run:
                     "tcp_port": server["tcp_ports"][test],
                     "address": address if rail is pair.sender else None,
                     "gpu": self.gpu(rail),
-                    "via": self.setups[rail.host]["via"],
+                    "via": self.gpu_access(rail.host).via,
                 }
                 found[rail.host].append(job)
         return dict(found)

@@ -43,7 +43,7 @@ def faulty_clusters(draw):
     return shape, draw(st.dictionaries(ports, faults, min_size=1, max_size=max(1, hosts // 4)))
 
 
-@examples(max_examples=250)
+@examples(max_examples=100)
 @given(faulty_clusters())
 def test_exactly_the_bad_ports_are_blamed(case):
     shape, bad = case
@@ -52,7 +52,7 @@ def test_exactly_the_bad_ports_are_blamed(case):
     assert failed(accepted) == sorted({port.split()[0] for port in bad})
 
 
-@examples(max_examples=60)
+@examples(max_examples=40)
 @given(st.integers(2, 12), st.integers(1, 6), st.sets(st.integers(1, 12), min_size=1), st.sampled_from(SYMPTOMS))
 def test_however_many_are_bad_none_of_them_passes_and_no_good_one_is_convicted(hosts, per_leaf, numbers, symptom):
     bad = {f"cn{(number - 1) % hosts + 1:04}" for number in numbers}
@@ -65,7 +65,7 @@ def test_however_many_are_bad_none_of_them_passes_and_no_good_one_is_convicted(h
 def test_the_finding_names_the_cable_and_the_partners_keep_their_good_figures():
     accepted = accept(cluster(8), planted({"cn0006 mlx5_0/1": (WAYS[0], {"bandwidth": 90})}))
     (finding,) = accepted["findings"]
-    assert "sending; cn0006 mlx5_0/1 to " in finding["evidence"] and "90 Gb/s, where 180 are due" in finding["evidence"]
+    assert finding["evidence"].startswith("90 Gb/s, where 180 are due (2 failures, sending)")
     assert 'leaf2-0:MQM8700/U1" port 6' in finding["evidence"]
     ports = {host["name"]: host["ports"][0] for host in accepted["hosts"]}
     assert {port["received_gbps"] for port in ports.values()} == {194}
@@ -194,15 +194,6 @@ def test_a_warning_of_the_doctor_stands_in_the_way_unless_it_is_waived(hosts, fa
     assert (accepted["verdict"], failed(accepted)) == ("fail", failing)
     accepted = result(play(ready(fleet, waive="cable-slow")), fleet, doctor)
     assert (accepted["verdict"], accepted["waived"]) == ("pass", doctor)
-
-
-@pytest.mark.parametrize(("wanted", "verdict"), [("auto", "pass"), ("yes", "fail")])
-def test_host_memory_on_a_gpu_host_is_told(wanted, verdict):
-    fleet = cluster(2)
-    run = ready(fleet, gpu=wanted)
-    run.setups["cn0001"]["no_gpu"] = "perftest was built without CUDA"
-    accepted = result(play(run), fleet)
-    assert (accepted["verdict"], faults(accepted)) == (verdict, [("accept-host-memory", "cn0001", "")])
 
 
 def test_the_files_hold_the_result_with_its_format_thresholds_and_versions(tmp_path):

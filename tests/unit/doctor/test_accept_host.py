@@ -1,4 +1,4 @@
-"""A host's side of the acceptance test: perftest's words, jobs and GPU memory. tests/lab runs perftest itself."""
+"""A host's side of the acceptance test: perftest's words and command lines, and jobs."""
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._accept import perftest, readiness
@@ -14,8 +14,6 @@ HEADS = {
     "latency": " #bytes        #iterations       t_avg[usec]    tps average\n",
 }
 GPU = "0000:18:00.0"
-OPEN, CLOSED = "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64", "NVRM version: NVIDIA UNIX x86_64 Kernel"
-CUDA, BOTH = "--use_cuda_bus_id=<cuda full BUS id>", "--use_cuda_bus_id=<cuda full BUS id> --use_cuda_dmabuf"
 IDLE = {"names": ["cn1"], "slurm_path": "", "ignore": []}
 
 
@@ -77,27 +75,6 @@ def test_the_command_runs_near_its_adapter_and_only_bandwidth_uses_the_gpu(tmp_p
     assert argv["bandwidth"].startswith("taskset -c 0-31,64-95 timeout -s KILL 90 ")
     assert argv["bandwidth"].endswith(f"--use_cuda_bus_id={GPU} --use_cuda_dmabuf 10.0.0.2")
     assert " -D 60 -f 15 " in argv["bandwidth"] and "cuda" not in argv["latency"]
-
-
-@pytest.mark.parametrize(
-    ("vendor", "usage", "driver", "module", "expected"),
-    [
-        ("0x10de", CUDA, CLOSED, "nvidia_peermem", "peermem"),
-        ("0x10de", BOTH, OPEN, "nvidia", "dmabuf"),
-        ("0x10de", BOTH, CLOSED, "nvidia", "no DMA-BUF"),
-        ("0x10de", CUDA, OPEN, "nvidia", "no DMA-BUF"),
-        ("0x10de", "", OPEN, "nvidia_peermem", "without CUDA"),
-        ("0x10de", BOTH, None, "nouveau", "not loaded"),
-        ("0x1002", BOTH, None, "amdgpu", "only NVIDIA"),
-    ],
-)
-def test_gpu_memory(tmp_path, vendor, usage, driver, module, expected):
-    tree = Tree(tmp_path)
-    tree.pci(GPU, "0x030200", vendor=vendor)
-    tree.files("/proc/driver/nvidia", {"version": driver})
-    tree.files(f"/sys/module/{module}", {})
-    via, why = readiness.gpu_memory(tree.host(), [GPU], usage)
-    assert via == expected if via else expected in why
 
 
 @pytest.mark.parametrize(

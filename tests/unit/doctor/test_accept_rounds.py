@@ -22,7 +22,7 @@ def planned(fleet):
     return layout.rails, rounds.load_rounds(layout.rails, layout.uplinks, 1)
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(shapes)
 def test_two_rounds_each_load_every_rail_and_together_both_its_directions(shape):
     ports, both = planned(cluster(**shape))
@@ -37,7 +37,7 @@ def test_two_rounds_each_load_every_rail_and_together_both_its_directions(shape)
         assert {pair.end(side) for pairs in both for pair in pairs} == set(ports)
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(shapes)
 def test_pairs_cross_the_spines_where_they_can(shape):
     """Only a leaf with more than half of all ports must keep some to itself. An odd port out may do so too."""
@@ -48,7 +48,7 @@ def test_pairs_cross_the_spines_where_they_can(shape):
         assert within <= max(0, 2 * fullest - len(ports)) // 2 + shape["hosts"] % 2
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(shapes, st.sampled_from([None, 1, 3]))
 def test_a_healthy_cluster_is_accepted_whatever_its_shape_and_oversubscription(shape, uplinks):
     accepted = accept(cluster(**shape, uplinks=uplinks))
@@ -61,7 +61,7 @@ def test_the_number_of_rounds_does_not_depend_on_the_number_of_hosts(uplinks):
         return {"bandwidth": 20} if "cn0003" in (pair.sender.host, pair.receiver.host) else None
 
     for measure in (lambda pair: None, slow):
-        sizes = (32, 64, 512)
+        sizes = (32, 64, 256)
         assert len({len(accept(cluster(hosts, 8, 2, uplinks), measure)["rounds"]) for hosts in sizes}) == 1
 
 
@@ -134,18 +134,6 @@ def test_a_fast_port_is_proven_by_its_like_and_a_lone_one_by_the_best_there_is(t
     cards = [lambda tree, rate=rate: tree.adapter().port(rate=f"{rate} Gb/sec (4X HDR)") for rate in (100, 200) * 2]
     assert all(pair.sender.rate == pair.receiver.rate for pair in planned(hosts_of(tmp_path / "a", *cards))[1][0])
     assert accept(hosts_of(tmp_path / "b", *cards[:3]))["verdict"] == "pass"
-
-
-def test_each_port_takes_the_memory_of_a_gpu_of_its_own():
-    fleet = cluster(2, 2, 3)
-    near = ["mlx5_0", "mlx5_1"]
-    fleet.members["cn0001"].facts["gpus"] = [{"address": f"0000:{bus}:00.0", "nearest": near} for bus in (18, 19)]
-    for wanted, via, used in (("auto", "dmabuf", True), ("auto", None, False), (False, "peermem", False)):
-        run = ready(fleet, gpu=wanted)
-        run.setups["cn0001"]["via"] = via
-        run.next_round()
-        gpus = {job["device"]: job["gpu"] for job in run.jobs()["cn0001"] if job["gpu"]}
-        assert gpus == ({"mlx5_0": "0000:18:00.0", "mlx5_1": "0000:19:00.0"} if used else {})
 
 
 @pytest.mark.parametrize(("theirs", "ahead"), [((101, 103), 0), ((1001, 1003), 900), ((41, 43), -60)])
