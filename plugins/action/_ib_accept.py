@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,12 @@ AFTERMATH: Key[blame.Aftermath] = Key("accept-aftermath")
 # When the doctor had read the switches' counters.
 LOOKED: Key[float] = Key("accept-looked")
 SUMMARY: Key[list[tuple[str, str]]] = Key("accept-summary")
-_STEPS = ("begin", "choose", "prepare", "plan", "start", "finish", "survey", "conclude", "print")
+_STEPS = ("begin", "choose", "prepare", "plan", "start", "watch", "finish", "survey", "conclude", "print")
 _SLURM = {"node": values.optional(values.name()), "path": values.optional(values.path)}
 
 
 class ActionModule(CycleAction):
-    _VALID_ARGS = frozenset(("step", "host"))
+    _VALID_ARGS = frozenset(("step", "host", "until"))
 
     @without_collector()
     def act(self) -> Reply:
@@ -119,7 +120,8 @@ class ActionModule(CycleAction):
         state = exchange.plan(self.store)
         if state.hosts:
             current = state.run.rounds[-1]
-            return {"round": f"round {current.number}: {len(current.pairs):,} pairs for {current.seconds} s"}
+            title = f"round {current.number}: {len(current.pairs):,} pairs for {current.seconds} s"
+            return {"round": title, "visits": state.visits}
         surveys = [each for each in self.store.find(SURVEYS) or () if "fabric" in each and state.run.rounds]
         return {"round": "", "surveyors": list(dict.fromkeys(each["host"] for each in surveys))}
 
@@ -130,6 +132,14 @@ class ActionModule(CycleAction):
             self.store.save(ANSWER, self.host, Answer(**answer, reached=time.time()))
             if not said["pid"]:
                 exchange.late(self.store)
+
+    def _watch(self) -> None:
+        """A host that cannot be reached now may still finish."""
+        answer = self.store.find(ANSWER, self.host) or Answer()
+        if "pid" in answer and not self.store.find(CALLED_OFF):
+            until = self.store.load(ORDERS, self.host)["start"] + float(self._task.args["until"])
+            with suppress(Failure):
+                self._call("_ib_load", {"step": "watch", "request": {"pid": answer["pid"], "until": until}})
 
     def _finish(self) -> None:
         answer, cancel = self.store.find(ANSWER, self.host) or Answer(), bool(self.store.find(CALLED_OFF))

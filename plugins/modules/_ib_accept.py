@@ -11,9 +11,10 @@ options:
   step:
     description: What to do.
     type: str
-    choices: [begin, choose, prepare, plan, start, finish, survey, conclude, print]
+    choices: [begin, choose, prepare, plan, start, watch, finish, survey, conclude, print]
     required: true
   host: {description: The host that V(survey) is delegated to., type: str}
+  until: {description: The seconds after the start of the round at which V(watch) ends., type: float}
 extends_documentation_fragment: [ibstack.infiniband.attributes.read_only, ibstack.infiniband.attributes.internal]
 """
 EXAMPLES = "# None: it is internal.\n"

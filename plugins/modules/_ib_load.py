@@ -9,7 +9,7 @@ description:
   - Runs C(ib_write_lat) and C(ib_write_bw) at an agreed time, as an ordinary user, each under a timeout.
   - Only V(prepare) and V(trace) run in check mode.
 options:
-  step: {description: What to do., type: str, choices: [prepare, start, finish, trace], required: true}
+  step: {description: What to do., type: str, choices: [prepare, start, watch, finish, trace], required: true}
   request: {description: What the step needs., type: dict, required: true}
 extends_documentation_fragment: [ibstack.infiniband.attributes.read_only, ibstack.infiniband.attributes.internal]
 """
@@ -42,13 +42,16 @@ def act(module: AnsibleModule) -> Reply:
     if step == "start":
         busy = readiness.busy(host, given["idleness"])
         return {"busy": busy, "pid": None if busy else load.start(host, given["orders"])}
+    if step == "watch":
+        load.watch(host, given["pid"], given["until"])
+        return {}
     readings = load.finish(host, given["pid"], given["cancel"])
     return {"readings": readings, "counters": readiness.error_counters(host, given["ports"])}
 
 
 def main() -> None:
     options = {
-        "step": {"type": "str", "choices": ["prepare", "start", "finish", "trace"], "required": True},
+        "step": {"type": "str", "choices": ["prepare", "start", "watch", "finish", "trace"], "required": True},
         "request": {"type": "dict", "required": True},
     }
     answer(AnsibleModule(options, supports_check_mode=True), act)

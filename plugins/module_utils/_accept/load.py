@@ -2,12 +2,14 @@
 """One host's part of a round.
 
 Ansible reaches only `forks` hosts at a time. So that all load the fabric at once, each gets a runner, which waits for
-the agreed time. Every program is killed when its time is up, even if its runner is gone.
+the agreed time. A runner stops when the controller has not been seen for its `lease`. Every program is killed when
+its time is up, even if its runner is gone.
 """
 
 import contextlib
 import fcntl
 import json
+import math
 import os
 import select
 import signal
@@ -24,6 +26,7 @@ from . import perftest
 from .perftest import BANDWIDTH, LATENCY, Job, Reading
 
 # The runner holds a lock on this file, which has its process id and in the end its readings.
+# To touch it renews the lease.
 FILE = "/run/ibstack-accept.json"
 # Seconds from the start of a round to each test. Latency comes first, on a quiet fabric.
 TIMETABLE = {LATENCY: 0, BANDWIDTH: 7}
@@ -38,6 +41,7 @@ class Orders(TypedDict):
     start: float
     duration: int
     timeout: float
+    lease: float
     user: str
     jobs: List[Job]
 
@@ -73,20 +77,16 @@ def start(host: Host, orders: Orders) -> Optional[int]:
     return pid
 
 
-def finish(host: Host, pid: int, cancel: bool = False) -> List[Reading]:
-    """Wait for the runner. If the controller goes away meanwhile, the load ends at once."""
-    signals: List[int] = []
-    for number in _ENDINGS:
-        signal.signal(number, lambda got, frame: signals.append(got))
-    # With no events asked for, only a pipe without a reader or a terminal that hung up is reported.
-    controller = select.poll()
-    controller.register(1, 0)
+def watch(host: Host, pid: int, until: float) -> None:
+    """Renew the runner's lease, and stay with it until that time."""
     with open(host.path(FILE)) as file:
-        while not _lock(file) and _read(file).get("pid", pid) == pid:
-            if controller.poll(100) or signals or cancel:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGTERM)
-                time.sleep(0.1)
+        if _wait(file, pid, until, False) and _read(file).get("pid") == pid:
+            os.unlink(file.name)
+
+
+def finish(host: Host, pid: int, cancel: bool = False) -> List[Reading]:
+    with open(host.path(FILE)) as file:
+        _wait(file, pid, math.inf, cancel)
         record = _read(file)
         if record.get("pid") != pid:
             raise Failure("another run of accept.yml took this host over")
@@ -94,6 +94,26 @@ def finish(host: Host, pid: int, cancel: bool = False) -> List[Reading]:
     if "readings" not in record and not cancel:
         raise Failure(record.get("failure") or "the load was stopped")
     return record.get("readings", [])
+
+
+def _wait(file: IO[str], pid: int, until: float, cancel: bool) -> bool:
+    """Whether the runner was stopped, as it is at once if the controller goes away."""
+    signals: List[int] = []
+    for number in _ENDINGS:
+        signal.signal(number, lambda got, frame: signals.append(got))
+    # With no events asked for, only a pipe without a reader or a terminal that hung up is reported.
+    controller = select.poll()
+    controller.register(1, 0)
+    while not _lock(file) and _read(file).get("pid", pid) == pid:
+        os.utime(file.fileno())
+        cancel = cancel or bool(controller.poll(0) or signals)
+        if cancel:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+        elif time.time() >= until:
+            break
+        time.sleep(0.1)
+    return cancel
 
 
 def _lock(file: IO[str]) -> bool:
@@ -122,14 +142,15 @@ def _runner(host: Host, orders: Orders, file: IO[str]) -> None:
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
     try:
-        _write(file, {"pid": os.getpid(), "readings": _Round(host, orders).run()})
+        _write(file, {"pid": os.getpid(), "readings": _Round(host, orders, file).run()})
     except Exception as error:
         _write(file, {"pid": os.getpid(), "failure": explain(error)})
 
 
 class _Round:
-    def __init__(self, host: Host, orders: Orders) -> None:
-        self._host, self._orders = host, orders
+    def __init__(self, host: Host, orders: Orders, file: IO[str]) -> None:
+        self._host, self._orders, self._file = host, orders, file
+        self._touched, self._seen = 0.0, time.monotonic()
         self._running: List[_Running] = []
         self._signals: List[int] = []
         # A clock that is set meanwhile must not stretch the round.
@@ -162,6 +183,11 @@ class _Round:
         time.sleep(0.1)
         if self._signals:
             raise Failure("the load was stopped")
+        touched = os.fstat(self._file.fileno()).st_mtime
+        if touched != self._touched:
+            self._touched, self._seen = touched, time.monotonic()
+        if time.monotonic() - self._seen > self._orders["lease"]:
+            raise Failure(f"the load stopped, since Ansible did not come back for {self._orders['lease']:.0f} s")
 
     def _launch(self, jobs: List[Job]) -> None:
         for job in jobs:

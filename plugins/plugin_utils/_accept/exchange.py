@@ -3,12 +3,13 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ...module_utils._accept.load import SETTLE, Orders
+from ...module_utils._accept.load import SETTLE, TIMETABLE, Orders
 from ...module_utils._accept.perftest import Reading
 from ...module_utils._accept.readiness import Idleness, Setup
 from ...module_utils._fabric.traffic import Place
@@ -18,6 +19,8 @@ from .run import Dropout, Run
 
 # A round that a host was too late for is called off, and begun again with more notice.
 MOST_REPEATS = 2
+# In a long round Ansible visits every host now and then. One that misses a few visits ends its load.
+SHORTEST_INTERVAL, MOST_VISITS, INTERVALS_A_LEASE = 30, 120, 4
 
 
 class Answer(TypedDict, total=False):
@@ -35,13 +38,17 @@ class Answer(TypedDict, total=False):
 
 @dataclass
 class State:
-    """`hosts` were given work at the time `asked`. `slowest` is the longest that it has taken to reach them all."""
+    """`hosts` were given work at the time `asked`. `slowest` is the longest that it has taken to reach them all.
+
+    `visits` are in seconds from the start of the round.
+    """
 
     run: Run
     hosts: list[str]
     asked: float
     slowest: float = 0
     repeats: int = 0
+    visits: list[float] = field(default_factory=list)
     ahead: dict[str, float] = field(default_factory=dict)
 
 
@@ -55,7 +62,7 @@ CALLED_OFF: Key[bool] = Key("accept-called-off")
 
 
 def begin(store: Store, run: Run) -> None:
-    ports = defaultdict(list)
+    ports: dict[str, list[Place]] = defaultdict(list)
     for rail in run.layout.rails:
         ports[rail.host] += rail.end["ports"]
     for host, own in ports.items():
@@ -67,6 +74,14 @@ def clock_ahead(ours: tuple[float, float], theirs: tuple[float, float]) -> float
     """The module ran between our two readings. If its own two fit in between, the clocks agree."""
     least, most = theirs[1] - ours[1], theirs[0] - ours[0]
     return 0 if least <= 0 <= most else (least + most) / 2
+
+
+def visits(notice: float, longest: float, slowest: float) -> tuple[float, list[float]]:
+    """The lease, and the visits that keep it until the round is over."""
+    interval = max(SHORTEST_INTERVAL, 2 * slowest, longest / MOST_VISITS)
+    lease = INTERVALS_A_LEASE * interval
+    needed = math.ceil((notice + longest - lease) / interval)
+    return lease, [round(number * interval - notice, 1) for number in range(1, needed + 1)]
 
 
 def plan(store: Store) -> State:
@@ -87,12 +102,15 @@ def plan(store: Store) -> State:
     current = run.next_round()
     jobs = run.jobs() if current else {}
     state.hosts, state.asked = list(jobs), time.time()
-    start = state.asked + (1.5 + state.repeats) * state.slowest + SETTLE + 2
+    notice = (2 + state.repeats) * state.slowest + SETTLE + 2
+    longest = max(TIMETABLE.values()) + (current.seconds if current else 0) + run.options["timeout"]
+    lease, state.visits = visits(notice, longest, state.slowest)
     for host, own in jobs.items():
         orders: Orders = {
-            "start": start + state.ahead[host],
+            "start": state.asked + notice + state.ahead[host],
             "duration": run.rounds[-1].seconds,
             "timeout": run.options["timeout"],
+            "lease": lease,
             "user": run.options["user"],
             "jobs": own,
         }

@@ -1,7 +1,12 @@
 """A host's side of the acceptance test: perftest's words and command lines, and jobs."""
 
+import os
+import signal
+import time
+
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._accept import perftest, readiness
+from ansible_collections.ibstack.infiniband.plugins.module_utils._accept import load, perftest, readiness
+from ansible_collections.ibstack.infiniband.plugins.module_utils._system.errors import Failure
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -100,3 +105,45 @@ def test_a_host_whose_slurm_cannot_be_asked_is_refused(tmp_path):
     tree = Tree(tmp_path)
     tree.write("/proc/77/comm", "slurmd")
     assert "Set ib_rollout_slurm_path" in readiness.busy(tree.host(), IDLE | {"slurm_path": str(tmp_path)})
+
+
+@pytest.fixture
+def runner(tmp_path, monkeypatch):
+    """Starts a round in which a program hangs. The pipe that it holds ends with it."""
+    host, pipe, started = Tree(tmp_path).host(), tmp_path / "pipe", []
+    (tmp_path / "run").mkdir()
+    os.mkfifo(pipe)
+    monkeypatch.setattr(perftest, "command", lambda *given: ["sh", "-c", f"sleep 60 > {pipe} & wait"])
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)}
+
+    def start(lease, notice=50):
+        jobs = [JOB | {"test": "bandwidth", "address": None}]
+        orders = {"start": time.time() + notice, "duration": 60, "timeout": 5, "lease": lease, "user": "", "jobs": jobs}
+        started.append(load.start(host, orders))
+        return started[-1]
+
+    yield host, pipe, start
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    for pid in filter(None, started):
+        os.waitpid(pid, 0)
+
+
+def test_a_runner_that_nobody_visits_ends_its_programs(runner):
+    host, pipe, start = runner
+    pid = start(lease=2)
+    assert pipe.read_text() == ""
+    with pytest.raises(Failure, match="Ansible did not come back for 2 s"):
+        load.finish(host, pid)
+
+
+def test_a_host_takes_one_load_at_a_time_and_none_that_is_about_to_begin(runner, tmp_path):
+    host, pipe, start = runner
+    assert start(lease=60, notice=1) is None
+    pid = start(lease=60)
+    with pipe.open() as held:
+        with pytest.raises(Failure, match="another run"):
+            start(lease=60)
+        assert load.finish(host, pid, cancel=True) == []
+        assert held.read() == ""
+    assert list((tmp_path / "run").iterdir()) == []

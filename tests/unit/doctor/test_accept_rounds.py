@@ -1,5 +1,6 @@
 """Which ports the acceptance test loads, and how it pairs them."""
 
+import itertools
 from collections import Counter
 
 import pytest
@@ -160,3 +161,13 @@ def test_a_round_that_a_host_is_late_for_is_begun_again_and_in_the_end_goes_with
     assert list(state.run.dropouts) == ["cn0004"] and "cn0004" not in starts
     assert starts["cn0002"] - min(starts.values()) == pytest.approx(600)
     assert "cn0004" in failed(result(play(state.run), fleet))
+
+
+@given(st.floats(0, 600), st.integers(4, 86400))
+def test_no_lease_runs_out_before_the_end_of_a_round(slowest, longest):
+    notice = 2 * slowest + 5
+    lease, visits = exchange.visits(notice, longest, slowest)
+    seen = [-notice, *visits]
+    assert all(later - earlier + slowest < lease / 2 for earlier, later in itertools.pairwise(seen))
+    assert seen[-1] + lease > longest - 0.1 and len(visits) <= exchange.MOST_VISITS
+    assert lease == 120 or slowest > 15 or longest > 3600
