@@ -16,7 +16,7 @@ pytestmark = pytest.mark.long
 VARIABLES = {
     "ib_health_interval": 0,
     "ib_accept_devices": "rxe0",
-    "ib_accept_duration": 8,
+    "ib_accept_duration": 12,
     "ib_accept_min_gbps": 0.002,
     "ib_accept_peer_share": 0.1,
     "ib_accept_max_latency": 1000000,

@@ -6,13 +6,14 @@ A client of ib_write_bw notes its host and when it ran in /tmp/loads.
 """
 
 import argparse
+import contextlib
 import socket
 import sys
 import time
 from pathlib import Path
 
 parser = argparse.ArgumentParser()
-for flag in "dipDfsq":
+for flag in "dipDfsqu":
     parser.add_argument(f"-{flag}")
 for flag in ("-F", "--report_gbits", "--version"):
     parser.add_argument(flag, action="store_true")
@@ -26,7 +27,13 @@ if not given.server:
     with socket.create_server((address, int(given.p))) as listener, listener.accept()[0] as partner:
         partner.send(gbps.encode())
         sys.exit(bool(partner.recv(1)))
-with socket.create_connection((given.server, int(given.p))) as partner:
+# The hosts share one table of sockets, so a server can seem to listen before it does.
+for _attempt in range(100):
+    with contextlib.suppress(ConnectionRefusedError):
+        partner = socket.create_connection((given.server, int(given.p)))
+        break
+    time.sleep(0.1)
+with partner:
     gbps, began = min(float(gbps), float(partner.recv(99))), time.time()
     time.sleep(int(given.D))
 if given.report_gbits:

@@ -30,8 +30,7 @@ from .perftest import BANDWIDTH, LATENCY, Job, Reading
 FILE = "/run/ibstack-accept.json"
 # Seconds from the start of a round to each test. Latency comes first, on a quiet fabric.
 TIMETABLE = {LATENCY: 0, BANDWIDTH: 7}
-# The servers need this long to listen.
-SETTLE = 3
+_READY, _LATE = b"r", b"l"
 _ENDINGS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
@@ -55,26 +54,29 @@ class Record(TypedDict, total=False):
 class _Running(NamedTuple):
     job: Job
     process: "subprocess.Popen[bytes]"
-    log: IO[bytes]
+    logs: List[IO[bytes]]
     lifetime: float
 
 
 def start(host: Host, orders: Orders) -> Optional[int]:
-    """The runner's process id, or None if it is too late for this round."""
-    if orders["start"] - time.time() < SETTLE:
-        return None
+    """The runner's process id, or None if its servers do not listen in time for this round."""
     with open(host.path(FILE), "a") as file:
         if not _lock(file):
             raise Failure("another run of accept.yml loads this host")
         os.ftruncate(file.fileno(), 0)
+        ours, theirs = os.pipe()
         pid = os.fork()
         if pid == 0:
             try:
-                _runner(host, orders, file)
+                _runner(host, orders, file, theirs)
             finally:
                 os._exit(0)
-        _write(file, {"pid": pid})
-    return pid
+        os.close(theirs)
+        with open(ours, "rb") as pipe:
+            late = pipe.read(1) == _LATE
+    if late:
+        finish(host, pid, cancel=True)
+    return None if late else pid
 
 
 def watch(host: Host, pid: int, until: float) -> None:
@@ -136,13 +138,14 @@ def _read(file: IO[str]) -> Record:
     return json.loads(line) if line.endswith("\n") else {}
 
 
-def _runner(host: Host, orders: Orders, file: IO[str]) -> None:
+def _runner(host: Host, orders: Orders, file: IO[str], pipe: int) -> None:
     os.setsid()
+    _write(file, {"pid": os.getpid()})
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
     try:
-        _write(file, {"pid": os.getpid(), "readings": _Round(host, orders, file).run()})
+        _write(file, {"pid": os.getpid(), "readings": _Round(host, orders, file).run(pipe)})
     except Exception as error:
         _write(file, {"pid": os.getpid(), "failure": explain(error)})
 
@@ -159,12 +162,16 @@ class _Round:
         self._begins = {test: begins + after for test, after in TIMETABLE.items()}
         self._ends: Dict[str, float] = {test: self._begins[test] + seconds[test] for test in TIMETABLE}
 
-    def run(self) -> List[Reading]:
+    def run(self, pipe: int) -> List[Reading]:
+        """The pipe is told when the servers listen."""
         for number in _ENDINGS:
             signal.signal(number, lambda got, frame: self._signals.append(got))
         jobs = self._orders["jobs"]
         try:
             self._launch([job for job in jobs if not job["address"]])
+            while any(self._is_starting(each) for each in self._running) and self._in_time():
+                self._pause()
+            os.write(pipe, _READY if self._in_time() else _LATE)
             for test in (LATENCY, BANDWIDTH):
                 while time.monotonic() < self._begins[test]:
                     self._pause()
@@ -178,6 +185,12 @@ class _Round:
                         os.killpg(each.process.pid, signal.SIGKILL)
                     each.process.wait()
         return [self._reading(each) for each in self._running]
+
+    def _in_time(self) -> bool:
+        return time.monotonic() < self._begins[LATENCY]
+
+    def _is_starting(self, each: _Running) -> bool:
+        return each.process.poll() is None and not listens(self._host, each.job["tcp_port"])
 
     def _pause(self) -> None:
         time.sleep(0.1)
@@ -193,8 +206,8 @@ class _Round:
         for job in jobs:
             lifetime = max(self._ends[job["test"]] - time.monotonic(), 1) + self._orders["timeout"]
             argv = perftest.command(self._host, job, self._orders["user"], self._orders["duration"], lifetime)
-            log = tempfile.TemporaryFile()  # noqa: SIM115
-            self._running.append(_Running(job, launch(argv, log), log, lifetime))
+            logs: List[IO[bytes]] = [tempfile.TemporaryFile() for _stream in ("output", "errors")]  # noqa: SIM115
+            self._running.append(_Running(job, launch(argv, *logs), logs, lifetime))
 
     def _at_work(self, each: _Running) -> bool:
         """A server that still listens when the round is over waits for a client that never came."""
@@ -204,7 +217,7 @@ class _Round:
         return not (over and not each.job["address"] and listens(self._host, each.job["tcp_port"]))
 
     def _reading(self, each: _Running) -> Reading:
-        with each.log as log:
+        for log in each.logs:
             log.seek(0)
-            output = log.read().decode("utf-8", "replace")
-        return perftest.read(each.job, each.process.wait(), output, self._orders["duration"], each.lifetime)
+        output, errors = (log.read().decode("utf-8", "replace") for log in each.logs)
+        return perftest.read(each.job, each.process.wait(), output, errors, self._orders["duration"], each.lifetime)

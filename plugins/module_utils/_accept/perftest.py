@@ -5,13 +5,15 @@ import math
 import re
 from typing import List, Optional
 
-from .._fabric.traffic import OWN_FAULT, as_user, roce_address, why_failed
+from .._fabric.traffic import KILLED, OWN_FAULT, as_user, roce_address, why_failed
 from .._system.host import Host
 from .._typing import TypedDict
 
 BANDWIDTH, LATENCY = "bandwidth", "latency"
 PROGRAMS = {LATENCY: "ib_write_lat", BANDWIDTH: "ib_write_bw"}
 LATENCY_SECONDS, MESSAGE_BYTES, QUEUE_PAIRS = 2, 65536, 2
+# 4.096 microseconds times 2 to this power, about 1 s. With the default of 67 ms, congestion ends a connection.
+ACK_TIMEOUT = 18
 PEERMEM, DMABUF = "peermem", "dmabuf"
 _NUMBER = r"(\d+(?:\.\d+)?|-?inf|-?nan)"
 # The heading, and of the row below it the number of messages and the result.
@@ -57,7 +59,7 @@ def command(host: Host, job: Job, user: str, duration: int, lifetime: float) -> 
     # Memory on the other socket costs a fast link much of its rate.
     argv = (["taskset", "-c", near] if near else []) + argv
     argv += ["-d", job["device"], "-i", str(job["port"]), "-p", str(job["tcp_port"])]
-    argv += ["-F", "-D", str(seconds), "-f", str(_margin(seconds))]
+    argv += ["-F", "-u", str(ACK_TIMEOUT), "-D", str(seconds), "-f", str(_margin(seconds))]
     index = roce_address(host, job["device"], job["port"])[0]
     argv += [] if index is None else ["-x", str(index)]
     # ib_write_lat polls its buffer, which therefore cannot be a GPU's.
@@ -68,18 +70,22 @@ def command(host: Host, job: Job, user: str, duration: int, lifetime: float) -> 
     return argv + ([job["address"]] if job["address"] else [])
 
 
-def read(job: Job, status: int, output: str, duration: int, lifetime: float) -> Reading:
+def read(job: Job, status: int, output: str, errors: str, duration: int, lifetime: float) -> Reading:
     """A result takes both the status 0 and the program's own row."""
     found = _RESULTS[job["test"]].search(output) if status == 0 else None
     value = _value(job["test"], int(found.group(1)), float(found.group(2)), duration) if found else None
-    detail = "no message arrived" if found else why_failed(status, output, round(lifetime))
+    own = not found and bool(OWN_FAULT.search(output + errors))
+    detail = "no message arrived" if found else why_failed(status, f"{output}\n{errors}", round(lifetime))
+    if errors.strip() and not (found or own or status in KILLED):
+        # The cause comes first, and then each caller says that it failed too.
+        detail = "; ".join(" ".join(line.split()) for line in errors.splitlines() if line.strip())[:300]
     return {
         "pair": job["pair"],
         "test": job["test"],
         "client": bool(job["address"]),
         "value": value,
         "detail": "" if value else f"{PROGRAMS[job['test']]}: {detail}",
-        "own": not found and bool(OWN_FAULT.search(output)),
+        "own": own,
     }
 
 

@@ -118,13 +118,13 @@ def as_user(program: str, user: str, seconds: float) -> List[str]:
     return [*argv, which(program) or ""]
 
 
-def launch(argv: List[str], log: IO[bytes]) -> "subprocess.Popen[bytes]":
+def launch(argv: List[str], log: IO[bytes], errors: Optional[IO[bytes]] = None) -> "subprocess.Popen[bytes]":
     """In a process group of its own, so that one signal ends all that it starts."""
     return subprocess.Popen(
         argv,
         stdin=subprocess.DEVNULL,
         stdout=log,
-        stderr=subprocess.STDOUT,
+        stderr=errors or subprocess.STDOUT,
         cwd="/",
         env={"PATH": search_path(), "LC_ALL": "C"},
         start_new_session=True,

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ...module_utils._accept.load import SETTLE, TIMETABLE, Orders
+from ...module_utils._accept.load import TIMETABLE, Orders
 from ...module_utils._accept.perftest import Reading
 from ...module_utils._accept.readiness import Idleness, Setup
 from ...module_utils._fabric.traffic import Place
@@ -18,7 +18,7 @@ from .._core.store import RUN, Key, Store
 from .run import Dropout, Run
 
 # A round that a host was too late for is called off, and begun again with more notice.
-MOST_REPEATS = 2
+MOST_REPEATS, LEAST_NOTICE = 2, 5
 # In a long round Ansible visits every host now and then. One that misses a few visits ends its load.
 SHORTEST_INTERVAL, MOST_VISITS, INTERVALS_A_LEASE = 30, 120, 4
 
@@ -102,7 +102,7 @@ def plan(store: Store) -> State:
     current = run.next_round()
     jobs = run.jobs() if current else {}
     state.hosts, state.asked = list(jobs), time.time()
-    notice = (2 + state.repeats) * state.slowest + SETTLE + 2
+    notice = (2 + state.repeats) * state.slowest + LEAST_NOTICE
     longest = max(TIMETABLE.values()) + (current.seconds if current else 0) + run.options["timeout"]
     lease, state.visits = visits(notice, longest, state.slowest)
     for host, own in jobs.items():

@@ -22,9 +22,9 @@ GPU = "0000:18:00.0"
 IDLE = {"names": ["cn1"], "slurm_path": "", "ignore": []}
 
 
-def read(test, row, status=0, head=None):
+def read(test, row, status=0, head=None, errors=""):
     output = f"{RULE} TX depth        : 128\n{RULE}{head or HEADS[test]}{row}\n{RULE}"
-    return perftest.read(JOB | {"test": test}, status, output, 20, 50)
+    return perftest.read(JOB | {"test": test}, status, output, errors, 20, 50)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,11 @@ def test_a_row_counts_only_with_the_status_0_and_in_the_right_unit():
 def test_a_failure(status, words, own, detail):
     reading = read("bandwidth", words, status)
     assert (reading["value"], reading["own"]) == (None, own) and detail in reading["detail"]
+
+
+def test_the_reason_is_what_perftest_complained_of_and_not_its_table():
+    errors = " Completion with error at client\n Failed status 12: wr_id 0 syndrom 0x81\nscnt=256, ccnt=0\n Failed to\n"
+    assert "error at client; Failed status 12" in read("bandwidth", "", 1, errors=errors)["detail"]
 
 
 @given(st.sampled_from(list(HEADS)), st.text("0123456789. \n-nainfe", max_size=30))
@@ -113,6 +118,7 @@ def runner(tmp_path, monkeypatch):
     host, pipe, started = Tree(tmp_path).host(), tmp_path / "pipe", []
     (tmp_path / "run").mkdir()
     os.mkfifo(pipe)
+    monkeypatch.setattr(load, "listens", lambda host, port: True)
     monkeypatch.setattr(perftest, "command", lambda *given: ["sh", "-c", f"sleep 60 > {pipe} & wait"])
     handlers = {number: signal.getsignal(number) for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)}
 
@@ -137,9 +143,9 @@ def test_a_runner_that_nobody_visits_ends_its_programs(runner):
         load.finish(host, pid)
 
 
-def test_a_host_takes_one_load_at_a_time_and_none_that_is_about_to_begin(runner, tmp_path):
+def test_a_host_takes_one_load_at_a_time_and_none_that_has_begun(runner, tmp_path):
     host, pipe, start = runner
-    assert start(lease=60, notice=1) is None
+    assert start(lease=60, notice=-1) is None
     pid = start(lease=60)
     with pipe.open() as held:
         with pytest.raises(Failure, match="another run"):
