@@ -14,6 +14,7 @@ from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.release import __version__ as ansible_version
 
 from ..module_utils._accept.readiness import Idleness
+from ..module_utils._findings.finding import count
 from ..module_utils._system.errors import Failure
 from ..module_utils._typing import Reply
 from ..plugin_utils._accept import blame, document, exchange, options, output, rails, resurvey
@@ -120,7 +121,7 @@ class ActionModule(CycleAction):
         state = exchange.plan(self.store)
         if state.hosts:
             current = state.run.rounds[-1]
-            title = f"round {current.number}: {len(current.pairs):,} pairs for {current.seconds} s"
+            title = f"round {current.number}: {count(len(current.pairs), 'pair')} for {current.seconds} s"
             return {"round": title, "visits": state.visits}
         surveys = [each for each in self.store.find(SURVEYS) or () if "fabric" in each and state.run.rounds]
         return {"round": "", "surveyors": list(dict.fromkeys(each["host"] for each in surveys))}

@@ -49,6 +49,8 @@ def make_live(node, directory, seed):
 class SimulatedHosts:
     """Slurm knows `count` compute hosts and none of the `servers`. `path` and `python` choose other programs."""
 
+    packages = "slurmctld slurm-client munge"
+
     def __init__(self, count, directory, servers=(), path=None, python=None):
         self.nodes = [f"cn{number:02}" for number in range(1, count + 1)]
         self.names = [*servers, *self.nodes]
@@ -58,7 +60,7 @@ class SimulatedHosts:
 
     def __enter__(self):
         volumes = [f"--volume={self.python.parents[1]}:{self.python.parents[1]}:ro"] if self.python else []
-        self.box = Container.start("box", image("debian12", install="slurmctld slurm-client munge"), volumes)
+        self.box = Container.start("box", image("debian12", install=self.packages), volumes)
         try:
             self._furnish()
         except BaseException:

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from tests.support.containers import REPOSITORY
+from tests.support.fabrics import fat_tree
 from tests.support.ibsim import wait_for
 from tests.support.simulated_hosts import SimulatedHosts
 
@@ -14,6 +15,8 @@ pytestmark = pytest.mark.long
 
 
 class Hosts(SimulatedHosts):
+    packages = SimulatedHosts.packages + " slurmd"
+
     def _furnish(self):
         super()._furnish()
         for program in ("ib_write_bw", "ib_write_lat"):
@@ -81,12 +84,12 @@ def test_all_hosts_run_at_once_with_two_forks_and_pass(hosts):
 def test_a_slow_host_one_with_a_job_and_an_unreachable_one_each_fail_alone(hosts):
     hosts.reset(cn02=90)
     hosts.unreachable = {"cn01"}
-    hosts.box.run("cp /bin/sleep /tmp/slurmd; systemd-run --unit stand-in /tmp/slurmd 900")
-    hosts.box.run("scontrol update NodeName=cn04 State=RESUME; salloc --no-shell --immediate=20 -w cn04")
+    hosts.box.run("systemctl stop slurmd; systemd-run --unit cn04 slurmd -D -N cn04")
     try:
+        hosts.box.run("salloc --no-shell --immediate=60 -w cn04")
         run, result = hosts.accept()
     finally:
-        hosts.box.run("systemctl stop stand-in; scancel --me")
+        hosts.box.run("scancel --me; systemctl stop cn04")
     expected = [("accept-host-busy", "cn04"), ("accept-port-failed", "cn02"), ("host-unreachable", "cn01")]
     assert run.rc and faults(result) == expected
     assert [host["name"] for host in result["hosts"] if host["verdict"] == "pass"] == ["cn03", "cn05", "cn06"]
@@ -96,8 +99,10 @@ def test_a_slow_host_one_with_a_job_and_an_unreachable_one_each_fail_alone(hosts
 
 
 def test_a_fault_of_no_host_fails_the_run(hosts):
-    run, result = hosts.accept("--limit", "cn01,cn02", ib_fabric_survey=True)
-    assert run.rc and result["verdict"] == "fail" and "Not in this run: 4 hosts" in run.output
+    (hosts.directory / "other.txt").write_text(fat_tree().text())
+    run, result = hosts.accept("--limit", "cn01,cn02", ib_fabric_file=str(hosts.directory / "other.txt"))
+    assert run.rc and [host["verdict"] for host in result["hosts"]] == ["pass", "pass"]
+    assert "Not accepted: the fabric has faults" in run.output and "Not in this run: 4 hosts" in run.output
 
 
 @pytest.mark.parametrize(
