@@ -34,7 +34,8 @@ class Hosts(SimulatedHosts):
 
     def command(self, *args, **variables):
         usual = {"ib_fabric_report_dir": str(self.directory), "ib_fabric_survey": False, "ib_health_interval": 0}
-        usual |= {"ib_accept_duration": 4, "ib_accept_timeout": 15, "ib_accept_waive": "manager-not-checked"}
+        usual |= {"ib_accept_duration": 4, "ib_accept_timeout": 15}
+        usual["ib_accept_waive"] = "manager-not-checked, memlock-limited"
         inventory = super().command(**usual | variables)[3]
         addresses = {name: {"ib_management_address": f"127.0.1.{n}"} for n, name in enumerate(self.names, 1)}
         (self.directory / "addresses.json").write_text(json.dumps({"all": {"hosts": addresses}}))
