@@ -132,6 +132,6 @@ def test_an_interrupted_run_ends_its_load_long_before_its_time(hosts, ending):
     assert not (hosts.directory / "accept.json").exists()
 
 
-def test_a_load_that_outlasts_its_lease_is_kept_going_with_one_fork(hosts):
-    run, result = hosts.accept("--limit", "cn01,cn02", "--forks", "1", ib_accept_duration=125)
-    assert (run.rc, result["verdict"]) == (0, "pass")
+def test_a_round_that_may_outlast_its_lease_is_visited(hosts):
+    run, result = hosts.accept("--limit", "cn01,cn02", "--forks", "1", ib_accept_timeout=300)
+    assert (run.rc, result["verdict"]) == (0, "pass") and "Tell each host that the run goes on" in run.output

@@ -1,6 +1,7 @@
 """A host's side of the acceptance test: perftest's words and command lines, and jobs."""
 
 import os
+import select
 import signal
 import time
 
@@ -141,6 +142,15 @@ def test_a_runner_that_nobody_visits_ends_its_programs(runner):
     assert pipe.read_text() == ""
     with pytest.raises(Failure, match="Ansible did not come back for 2 s"):
         load.finish(host, pid)
+
+
+def test_a_runner_that_is_watched_outlives_its_lease(runner):
+    host, pipe, start = runner
+    pid = start(lease=2)
+    with pipe.open() as held:
+        load.watch(host, pid, time.time() + 3)
+        assert select.select([held], [], [], 0)[0] == []
+        load.finish(host, pid, cancel=True)
 
 
 def test_a_host_takes_one_load_at_a_time_and_none_that_has_begun(runner, tmp_path):
