@@ -28,6 +28,7 @@ from ..plugin_utils._core.variables import plain, value_of
 from ..plugin_utils._fabric import gather
 from ..plugin_utils._fabric.fleet import Fleet
 from ..plugin_utils._fabric.options import OPTIONS as FABRIC_OPTIONS
+from ..plugin_utils._fabric.rules.run import HOST_FAILED
 from ..plugin_utils._fabric.survey import SURVEYS
 from ._ib_summary import _COLOURS, FINDINGS
 
@@ -58,7 +59,10 @@ class ActionModule(CycleAction):
         self.store.drop(FINDINGS)
 
     def _fleet(self) -> Fleet:
-        return gather.from_store(self.store, self.variables)
+        """After the rescue of a run_once task, ansible_play_hosts lacks all hosts but one. So ask the doctor."""
+        failed = {host for each in self.store.load(FINDINGS) if each["id"] == HOST_FAILED.id for host in each["hosts"]}
+        playing = [host for host in plain(self.variables["ansible_play_hosts_all"]) if host not in failed]
+        return gather.from_store(self.store, {**self.variables, "ansible_play_hosts": playing})
 
     def _choose(self) -> None:
         if self.store.find(FINDINGS) is None:
