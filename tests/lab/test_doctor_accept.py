@@ -16,9 +16,9 @@ pytestmark = pytest.mark.long
 VARIABLES = {
     "ib_health_interval": 0,
     "ib_accept_devices": "rxe0",
-    "ib_accept_duration": 12,
-    "ib_accept_min_gbps": 0.002,
-    "ib_accept_peer_share": 0.1,
+    "ib_accept_duration": 8,
+    "ib_accept_min_gbps": 0.008,
+    "ib_accept_peer_share": 0.3,
     "ib_accept_max_latency": 1000000,
     "ib_accept_latency_factor": 1000,
 }
@@ -52,7 +52,7 @@ def test_a_healthy_cluster_passes(cluster, tmp_path):
 
 
 def test_the_host_with_a_slow_link_is_blamed(cluster, tmp_path):
-    cluster["node3"].run("tc qdisc add dev eth1 root tbf rate 1mbit burst 16kb limit 4mb")
+    cluster["node3"].run("tc qdisc add dev eth1 root tbf rate 4mbit burst 16kb limit 400kb")
     try:
         done, result = accept(cluster, tmp_path)
     finally:

@@ -30,6 +30,7 @@ from .perftest import BANDWIDTH, LATENCY, Job, Reading
 FILE = "/run/ibstack-accept.json"
 # Seconds from the start of a round to each test. Latency comes first, on a quiet fabric.
 TIMETABLE = {LATENCY: 0, BANDWIDTH: 7}
+LONGEST_EXIT = 60
 _READY, _LATE = b"r", b"l"
 _ENDINGS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
@@ -184,7 +185,17 @@ class _Round:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(each.process.pid, signal.SIGKILL)
                     each.process.wait()
+            self._wait_until_gone()
         return [self._reading(each) for each in self._running]
+
+    def _wait_until_gone(self) -> None:
+        """A killed program keeps its adapter until the driver lets go, and would count as a job in the next round."""
+        deadline = time.monotonic() + LONGEST_EXIT
+        for each in self._running:
+            with contextlib.suppress(ProcessLookupError):
+                while time.monotonic() < deadline:
+                    os.killpg(each.process.pid, 0)
+                    time.sleep(0.1)
 
     def _in_time(self) -> bool:
         return time.monotonic() < self._begins[LATENCY]
