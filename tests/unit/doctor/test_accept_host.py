@@ -153,6 +153,14 @@ def test_a_runner_that_is_watched_outlives_its_lease(runner):
         load.finish(host, pid, cancel=True)
 
 
+def test_a_round_is_over_only_when_its_last_process_is_gone(runner, tmp_path, monkeypatch):
+    host, _pipe, start = runner
+    monkeypatch.setattr(perftest, "command", lambda *given: ["sh", "-c", f"(sleep 1; touch {tmp_path}/gone) &"])
+    monkeypatch.setattr(load, "listens", lambda host, port: False)
+    load.finish(host, start(lease=60), cancel=True)
+    assert (tmp_path / "gone").exists()
+
+
 def test_a_host_takes_one_load_at_a_time_and_none_that_has_begun(runner, tmp_path):
     host, pipe, start = runner
     assert start(lease=60, notice=-1) is None
