@@ -7,7 +7,7 @@
     __ib_tags: [ofed]
 
 - name: Return to the inbox stack
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   # A play sees no inventory variable, so ib_serial is also looked for on the first host.
   serial: >-
@@ -39,7 +39,7 @@
 
 # The vendor's subnet manager went with its stack.
 - name: Bring the fabric back
-  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi)$
+  hosts: ~^ib_(nodes|subnet_managers|ufm|xeon_phi|gpu)$
   gather_facts: false
   vars:
     ofed_stack: inbox
