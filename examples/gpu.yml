@@ -13,6 +13,10 @@ ib_gpu:
   hosts:
     gpu[001:032]:
   vars:
+    # Differences are reported. To flash, add source and checksum, and run upgrade.yml with ib_adapter_allow_flash.
+    ib_adapter_firmware:
+      - {psid: MT_0000000838, version: 28.39.1002}
+    ib_adapter_port_type: infiniband
     gpudirect_disable_acs: true
     gpudirect_partition: jobs
     ib_health_expect: {ports: 9}
