@@ -150,7 +150,7 @@ class Role(Generic[S, Own, Options, Probe, Share]):
     # The only group that it sets anything up on, and whether it checks the live hosts outside that group.
     group: str | None = None
     checks_others: bool = False
-    # What the node rules are to expect of a host. The role that runs them gives it, for ibstack-check too.
+    # What ibstack-check is to expect of a host. The role that runs the node rules gives it.
     expects: Callable[[Context[S, Any, Any]], Expect] | None = None
     # For adopt.yml: what to read when the inventory says nothing, and then each host in the inventory's words.
     survey: Callable[[S], Request[Options]] | None = None

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
@@ -104,8 +103,7 @@ def _files(context: Context) -> dict[str, str]:
     assert expects
     launcher = program.launcher(
         python,
-        # As doctor.yml sees it, whichever other roles are in this run.
-        expects(dataclasses.replace(context, plans={})),
+        expects(context),
         {
             "expect": None,
             "ask_manager": own["ask_manager"],

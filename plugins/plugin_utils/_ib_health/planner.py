@@ -123,6 +123,20 @@ def _expect(context: Context) -> Expect:
     )
 
 
+def _lasting(context: Context) -> Expect:
+    """For ibstack-check, without the ports that were chosen for having a link now.
+
+    A virtual function may also go to a guest at any time, and the rules see by themselves where a manager runs.
+    """
+    devices = [port["device"] for port in manager_ports.candidates(context.facts)]
+    items = (context.settings.get("opensm") or {}).get("ports") or ()
+    wanted = [item for item in items if item["port"] != "all" and devices.count(item["port"]) < 2]
+    # A chroot sees the hardware of the machine that builds the image.
+    visible = context.common["activate"] or context.system["systemd"]
+    ports = manager_ports.select(wanted, context.facts)[0] if wanted and visible else []
+    return _expect(context)._replace(named_ports=tuple(port["id"] for port in ports))
+
+
 def _cables(context: Context, interfaces: list[str]) -> int:
     """How many cables these interfaces need. One that the host lacks is taken to have its own."""
     if len(interfaces) < 2:
@@ -194,4 +208,4 @@ def describe(cluster: Cluster[Settings]) -> dict[str, Description]:
     return found
 
 
-ROLE = Role("health", settings, request, plan, reads=("ipoib", "opensm", "ufm"), expects=_expect, describe=describe)
+ROLE = Role("health", settings, request, plan, reads=("ipoib", "opensm", "ufm"), expects=_lasting, describe=describe)

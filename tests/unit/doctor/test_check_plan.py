@@ -9,11 +9,13 @@ from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check impor
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.inputs import Inputs
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core.roles import COLLECTION
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._ib_check import installation, planner, program
+from ansible_collections.ibstack.infiniband.plugins.plugin_utils._subnet.virtual import guid_prefix
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.checked_host import context
 from tests.support.plans import commands, views
+from tests.support.sysfs import NO_CABLE, Tree
 
 TIMED = {"ib_check_textfile_dir": "/var/lib/metrics/"}
 RUNNING = {"exists": True, "active": "active", "enabled": "enabled"}
@@ -125,3 +127,29 @@ def test_every_source_of_the_library_loads_without_typing_and_without_ansible(tm
     code += "sys.meta_path.insert(0, compiled.Importer(sys.path.pop(0)))\n"
     code += "sys.modules['typing'] = untyped.Typing('typing')\n" + "\n".join(f"import ibstack.{name}" for name in names)
     subprocess.run([sys.executable, "-IS", "-c", code], cwd=tmp_path / "release", check=True)
+
+
+def launcher_of(tree, manager_port=None, systemd=True, **variables):
+    host = context(tree.facts(), **variables)
+    host.settings["opensm"]["ports"] = [{"port": manager_port, "options": []}] if manager_port else []
+    host.system["systemd"] = systemd
+    return next(each["content"] for each in views(planner.plan(host))["write"] if each["path"] == planner.COMMAND)
+
+
+@pytest.mark.parametrize("given", [{"ib_adapter_vfs": 1}, {"manager_port": "all"}, {"manager_port": "mlx5_0"}])
+def test_the_expectations_do_not_follow_the_links(tmp_path, given):
+    tree = Tree(tmp_path)
+    card = tree.adapter("mlx5_0", tree.pci("0000:03:00.0"))
+    ports = [card.port(), card.port()]
+    tree.virtual_function("mlx5_2", card, int(guid_prefix("cn1", "0000:03:00.0") + "00", 16))
+    healthy = launcher_of(tree, **given)
+    for port in ports:
+        tree.files(port.directory, NO_CABLE)
+        assert launcher_of(tree, **given) == healthy
+
+
+def test_a_managers_own_port_is_expected_but_not_that_of_an_images_builder(tmp_path):
+    tree = Tree(tmp_path)
+    tree.adapter().port(**NO_CABLE)
+    assert "named_ports=()" not in launcher_of(tree, "mlx5_0")
+    assert "named_ports=()" in launcher_of(tree, "mlx5_0", systemd=False, ib_activate=False)
