@@ -25,7 +25,10 @@ class ActionModule(CycleAction):
         host, arguments, ledger = self.host, plain(self._task.args), Ledger(self.store)
         match arguments.get("step"):
             case "enlist":
-                return ledger.enlist(host, arguments["work"], arguments["slurm"])
+                enlisted = ledger.enlist(host, arguments["work"], arguments["slurm"])
+                if enlisted["warning"]:
+                    self._display.warning(enlisted["warning"])
+                return enlisted
             case "roll_call":
                 return {"witness": ledger.roll_call(plain(self.variables["ansible_play_hosts_all"]))}
             case "schedule":

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 SCHEDULE: Key[Schedule] = Key("rollout")
 ENTRY: Key[Entry] = Key("rollout-entry")
 OUTCOME: Key[Outcome] = Key("rollout-outcome")
+# Its files change with every release of the collection, and no job notices.
+MONITOR = "ib_check"
+MONITOR_LEFT = "No host is drained for ibstack-check alone. To bring it up to date, run site.yml --tags ib_check."
 LOST = "the connection to the host was lost"
 KEYS_FIRST = (
     "its partition keys must come from the subnet managers, which go last. Run site.yml --tags opensm first, "
@@ -78,11 +81,14 @@ class Ledger:
         """Work out whether a host takes part, from its plans and from what Slurm says of it."""
         plans = self._store.load(PLANS, host)
         own = cast(Plan, plans["ib_rollout"])
-        steps = [step for role in roles.changing(work) for step in plans[role]["steps"]] + own["steps"]
+        grave = [role for role in roles.changing(work) if role != MONITOR]
+        steps = [step for role in grave for step in plans[role]["steps"]] + own["steps"]
         reasons = [reason for plan in plans.values() for reason in plan["reboot"]]
         steps += [core.reboot(f"reboot, as {reason}") for reason in reasons]
         if slurm.get("ours") and not own["unfinished"]:  # A diskless host forgets when it reboots.
             steps.append(Step("finish what an earlier run began"))
+        monitor = plans[MONITOR]["steps"] if MONITOR in work else []
+        steps += monitor if steps else []
         settings, facts = self._store.load(SETTINGS, host)["settings"], self._store.load(OBSERVATION, host)["facts"]
         # The host's note remembers a slurmctld that did not come back in an earlier run.
         controller = own["scheduler"] == "slurm" and bool(slurm.get("controller") or own["controller"])
@@ -115,6 +121,7 @@ class Ledger:
             "manager": rank >= STANDBY,
             "controller": controller,
             "unused": unused,
+            "warning": MONITOR_LEFT if monitor and not steps else "",
         }
 
     def roll_call(self, playing: Sequence[str]) -> Reply | None:

@@ -156,3 +156,13 @@ def test_a_role_that_has_not_run_yet_asks_for_no_reboot(tmp_path):
     store.save("plans", "cn01", {"lnet": {"steps": ["write lnet.conf"], "reboot": ["its networks change"]}})
     Ledger(store).forget("cn01")
     assert store.load("plans", "cn01") == {"lnet": {"steps": ["write lnet.conf"], "reboot": []}}
+
+
+@pytest.mark.parametrize(("step", "steps"), [(None, []), (CHANGE, ["change", "install the rules"])])
+def test_no_host_is_drained_for_the_check_command_alone(tmp_path, step, steps):
+    ledger, store = enlisted(tmp_path, step=step), Store(tmp_path)
+    plan = {"steps": [Step("install the rules")], "reboot": []}
+    store.save("plans", "cn01", store.load("plans", "cn01") | {"ib_check": plan})
+    warning = ledger.enlist("cn01", ["ib_check"], {"name": "cn01"})["warning"]
+    ledger.make_schedule(HOSTS, [], check_mode=False)
+    assert (ledger.steps().get("cn01", []), "site.yml --tags ib_check" in warning) == (steps, not steps)
