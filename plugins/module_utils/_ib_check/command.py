@@ -116,7 +116,7 @@ def check(options: Options) -> Report:
     try:
         found = deadline.within(options.settings["timeout"], turn, lambda: _examine(options, turn))
     except deadline.Late as late:
-        hung = late.place if late.place.startswith(HARDWARE) and not options.root else None
+        hung = late.place if late.stuck and late.place.startswith(HARDWARE) and not options.root else None
         unchecked = f"{late}. " + ("Read dmesg. A failed adapter needs a power cycle." if hung else "Try --timeout.")
     except Failure as failure:
         unchecked = str(failure)

@@ -16,12 +16,14 @@ from . import memory
 T = TypeVar("T")
 SIGKILL = 9
 NOTE_SIZE = 512
+# A read is stuck if it lasts from this share of the time to the end. A run that is merely slow moves on.
+STUCK_FROM = 0.8
 
 
 class Late(Failure):
-    def __init__(self, place: str, seconds: float) -> None:
+    def __init__(self, place: str, seconds: float, stuck: bool) -> None:
         super().__init__(f"no answer from {place or 'the host'} in {seconds:g} s")
-        self.place = place
+        self.place, self.stuck = place, stuck
 
 
 class Turn:
@@ -48,9 +50,12 @@ class Turn:
         text = place.encode("utf-8", "replace")[:NOTE_SIZE]
         self._note[:] = text.ljust(NOTE_SIZE, b"\0")
 
+    def place(self) -> str:
+        return self._note[:].partition(b"\0")[0].decode("utf-8", "replace")
+
     def leave(self) -> str:
         """Gives the last note. The lock stays with whichever process has not left."""
-        place = self._note[:].partition(b"\0")[0].decode("utf-8", "replace")
+        place = self.place()
         self._note.close()
         if self._descriptor >= 0:
             os.close(self._descriptor)
@@ -67,16 +72,18 @@ def within(seconds: float, turn: Turn, work: Callable[[], T]) -> T:
         finally:
             os._exit(0)
     os.close(writing)
-    answer = None
+    answer, end = None, time.monotonic() + seconds
     try:
-        answer = _receive(reading, time.monotonic() + seconds)
+        select.select([reading], [], [], seconds * STUCK_FROM)
+        earlier = turn.place()
+        answer = _receive(reading, end)
     finally:
         os.close(reading)
         place = turn.leave()
         if answer is None:
             os.kill(child, SIGKILL)
     if answer is None:
-        raise Late(place, seconds)
+        raise Late(place, seconds, place == earlier)
     with contextlib.suppress(ChildProcessError):
         os.waitpid(child, 0)
     if not answer:

@@ -1,7 +1,10 @@
 """Which drains ibstack-check makes and lifts. The lab has the same with a real Slurm."""
 
+import itertools
+import time
+
 import pytest
-from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check import slurm
+from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_check import command, slurm
 from ansible_collections.ibstack.infiniband.plugins.module_utils._ib_rollout import state
 from hypothesis import given
 from hypothesis import strategies as st
@@ -67,3 +70,16 @@ def test_any_cause_makes_one_short_line(cause):
     reason = slurm.reason(FAULTY | {"findings": [DOWN | {"cause": cause}] * 2})
     assert reason.startswith("ibstack-check: link-down: mlx5_0 port 1 and 1 more:")
     assert reason.isprintable() and len(reason) <= 250 and '"' not in reason
+
+
+@pytest.mark.parametrize(("pause", "drained"), [(60, True), (0.001, False)])
+def test_a_run_that_is_merely_slow_blames_no_adapter(tmp_path, monkeypatch, pause, drained):
+    def examine(options, turn):
+        for number in itertools.count():
+            turn.note(f"/sys/class/infiniband/mlx5_{number}/fw_ver")
+            time.sleep(pause)
+
+    monkeypatch.setattr(command, "_examine", examine)
+    monkeypatch.setattr(command.memory, "DIRECTORY", str(tmp_path))
+    report = command.check(command.Options("text", None, None, "slurm", True, {"timeout": 1.5}))
+    assert report["unchecked"] and bool(updates(Tree(tmp_path), report, "IDLE")) == drained
