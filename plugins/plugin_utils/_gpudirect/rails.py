@@ -86,7 +86,9 @@ def partition(context: Context, rails: Rails, wanted: int | None, found: Plan) -
     else:
         places = ", ".join(f"{index} on {rail}" for rail, index in indices.items())
         reason, remedy = f"NCCL takes one index for its key, which is at {places}", "Give the rails the same partitions"
-    if wanted and context.final and context.common["activate"]:
+    # Links still train after a reboot. What is written holds, and the doctor waits for them.
+    holds = not tables and block.written(context).get("UCX_IB_PKEY") == f"{key:#x}"
+    if wanted and not holds and context.final and context.common["activate"]:
         context.refuse("gpudirect_partition", f"{key:#06x}", reason, remedy)
     elif context.final:
         found["notices"].append(f"NCCL_IB_PKEY is left as it is for partition {key:#06x}: {reason}. {remedy}.")

@@ -420,3 +420,13 @@ def test_adopting_what_the_role_wrote_gives_its_variables_back(one, more):
     variables = adopted(one)
     assert more.items() <= variables.items()
     assert [step for step in planned(one, **variables)["steps"] if step.file] == []
+
+
+def test_links_that_still_train_after_a_reboot_do_not_refuse_the_partition_that_is_written(one):
+    port = one.adapters[0].ports[0].directory
+    one.files(port + "/pkeys", {1: "0x8010"})
+    applied(one, gpudirect_partition=16)
+    one.files(port, NO_MANAGER)
+    plan = planned(one, gpudirect_partition=16)
+    assert (plan["steps"], plan["refusals"]) == ([], [])
+    assert "no compute rail is ACTIVE" in planned(one, gpudirect_partition=32)["refusals"][0]
