@@ -430,3 +430,13 @@ def test_links_that_still_train_after_a_reboot_do_not_refuse_the_partition_that_
     plan = planned(one, gpudirect_partition=16)
     assert (plan["steps"], plan["refusals"]) == ([], [])
     assert "no compute rail is ACTIVE" in planned(one, gpudirect_partition=32)["refusals"][0]
+
+
+@pytest.mark.parametrize(("ucx", "status"), [({}, 0), ({"UCX_NET_DEVICES": "mlx5_0:1"}, 1)])
+def test_a_list_too_long_for_ucx_fails_the_boot_only_if_an_old_one_is_left(one, ucx, status):
+    applied(one)
+    one.write(UCX, block.joined(ucx, ""))
+    program = re.sub(r" (/sys|/etc)/", rf" {one.root}\1/", one.path(NAMES.program).read_text())
+    arguments = re.findall(r"^  (\S+)", one.path(NAMES.unit).read_text(), re.M) * 21
+    done = subprocess.run(["sh", "-s", *arguments], input=f"udevadm() {{ :; }}\n{program}", text=True, check=False)
+    assert (done.returncode, keys(one)["NCCL_IB_HCA"].count(":")) == (status, 21)
