@@ -90,6 +90,6 @@ class HostPlanner:
                 # Another host's steps may bring what is lacking, such as a subnet manager. The role decides later.
                 lines = self.plan(role, final=False)
             found += lines
-            if work or deferred or self.plans[role]["steps"]:
+            if work or deferred or self.plans[role]["steps"] or self.plans[role].get("problem"):
                 work.append(role)
         return work, found

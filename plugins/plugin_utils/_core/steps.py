@@ -53,6 +53,7 @@ class Plan(TypedDict, total=False):
     steps: list[Step]
     notices: list[str]
     reboot: list[str]  # Why a reboot is due.
+    problem: str  # What no step repairs. The role runs, to fail the host with it.
     stack: str  # The driver stack that the host will have.
     versions: list[str]  # What is known of a new stack with the host's adapters.
     guids: list[str]  # The ports that are to have a subnet manager.

@@ -24,8 +24,5 @@ class Settings(published.Settings):
     gpudirect: Own | None
 
 
-class Plan(steps.Plan, total=False):
-    problem: str  # Why GPUDirect does not work, though the steps are carried out.
-
-
+Plan: TypeAlias = steps.Plan
 Context: TypeAlias = "core.Context[Settings, Probe, None]"

@@ -440,3 +440,17 @@ def test_a_list_too_long_for_ucx_fails_the_boot_only_if_an_old_one_is_left(one, 
     arguments = re.findall(r"^  (\S+)", one.path(NAMES.unit).read_text(), re.M) * 21
     done = subprocess.run(["sh", "-s", *arguments], input=f"udevadm() {{ :; }}\n{program}", text=True, check=False)
     assert (done.returncode, keys(one)["NCCL_IB_HCA"].count(":")) == (status, 21)
+
+
+def test_site_yml_runs_the_role_for_a_problem_that_no_step_repairs(one):
+    """The doctor only warns of a GPU driver that is not loaded, as it may be yet to be installed."""
+
+    def work():
+        context = context_of(one)
+        seen = vars(context) | {"probes": {"gpudirect": context.probe}}
+        return planning.HostPlanner("gpu1", context.settings, seen).preflight(["gpudirect"])
+
+    applied(stack_trees.vendor(one))
+    assert work() == ([], [])
+    stack_trees.kernel(one, gpus.modules(), "6.1.0-8-amd64")
+    assert planned(one)["steps"] == [] and work() == (["gpudirect"], [])
