@@ -420,3 +420,37 @@ def test_adopting_what_the_role_wrote_gives_its_variables_back(one, more):
     variables = adopted(one)
     assert more.items() <= variables.items()
     assert [step for step in planned(one, **variables)["steps"] if step.file] == []
+
+
+def test_links_that_still_train_after_a_reboot_do_not_refuse_the_partition_that_is_written(one):
+    port = one.adapters[0].ports[0].directory
+    one.files(port + "/pkeys", {1: "0x8010"})
+    applied(one, gpudirect_partition=16)
+    one.files(port, NO_MANAGER)
+    plan = planned(one, gpudirect_partition=16)
+    assert (plan["steps"], plan["refusals"]) == ([], [])
+    assert "no compute rail is ACTIVE" in planned(one, gpudirect_partition=32)["refusals"][0]
+
+
+@pytest.mark.parametrize(("ucx", "status"), [({}, 0), ({"UCX_NET_DEVICES": "mlx5_0:1"}, 1)])
+def test_a_list_too_long_for_ucx_fails_the_boot_only_if_an_old_one_is_left(one, ucx, status):
+    applied(one)
+    one.write(UCX, block.joined(ucx, ""))
+    program = re.sub(r" (/sys|/etc)/", rf" {one.root}\1/", one.path(NAMES.program).read_text())
+    arguments = re.findall(r"^  (\S+)", one.path(NAMES.unit).read_text(), re.M) * 21
+    done = subprocess.run(["sh", "-s", *arguments], input=f"udevadm() {{ :; }}\n{program}", text=True, check=False)
+    assert (done.returncode, keys(one)["NCCL_IB_HCA"].count(":")) == (status, 21)
+
+
+def test_site_yml_runs_the_role_for_a_problem_that_no_step_repairs(one):
+    """The doctor only warns of a GPU driver that is not loaded, as it may be yet to be installed."""
+
+    def work():
+        context = context_of(one)
+        seen = vars(context) | {"probes": {"gpudirect": context.probe}}
+        return planning.HostPlanner("gpu1", context.settings, seen).preflight(["gpudirect"])
+
+    applied(stack_trees.vendor(one))
+    assert work() == ([], [])
+    stack_trees.kernel(one, gpus.modules(), "6.1.0-8-amd64")
+    assert planned(one)["steps"] == [] and work() == (["gpudirect"], [])
