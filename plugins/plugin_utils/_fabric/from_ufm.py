@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from ...module_utils._ufm_api import resources
@@ -14,12 +14,16 @@ from . import model
 from .fleet import Subnet
 from .model import ADAPTER, ROUTER, SWITCH, End, Fabric, Node
 
+# UFM tells no device id. These are the models whose panel has other labels than the port numbers.
+_CHIPS = {"QM87": "0xd2f0", "QM97": "0xd2f2"}
+
 
 def survey(client: Client, node_guids: Mapping[str, str]) -> Subnet:
     """UFM does not tell an adapter's node GUID. `node_guids` has those that the hosts show, by port GUID."""
     ports, links = resources.ports(client), resources.links(client)
     if not (ports and links):
         raise UfmError(f"UFM at {client.url} lists no cable. It may still be discovering the fabric.")
+    _renumber(ports, links)
     nodes = _nodes(resources.systems(client), ports, node_guids)
     subnet = Subnet("the subnet that UFM manages", _fabric(nodes, ports, links), model.UFM)
     try:
@@ -27,14 +31,31 @@ def survey(client: Client, node_guids: Mapping[str, str]) -> Subnet:
     except UfmError as error:
         subnet.problems["alarms"] = str(error)
     for port in ports:
-        if port["supported_speeds"] and port["supported_widths"]:
+        # UFM calls more supported than a port can do, such as NDR on an HDR switch. Only what is enabled is certain.
+        if port["enabled_speeds"] and port["enabled_widths"]:
             subnet.abilities[nodes[port["guid"]]["guid"], port["number"]] = {
-                "supported_speeds": port["supported_speeds"],
+                "supported_speeds": port["enabled_speeds"],
                 "enabled_speeds": port["enabled_speeds"],
-                "supported_widths": port["supported_widths"],
+                "supported_widths": port["enabled_widths"],
                 "enabled_widths": port["enabled_widths"],
             }
     return subnet
+
+
+def _renumber(ports: list[Port], links: list[Link]) -> None:
+    """UFM counts a card's ports, so mlx5_1 may have port 2. To the host and to a plan, its only port is 1."""
+    uses = Counter(port["description"] for port in ports)
+    single = {
+        port["guid"]
+        for port in ports
+        if uses[port["description"]] == 1 and re.search(r" mlx5_[0-9]+$", port["description"] or "")
+    }
+    for port in ports:
+        if port["guid"] in single:
+            port["number"] = 1
+    for end in (link[side] for link in links for side in model.SIDES):
+        if end["guid"] in single:
+            end["port"] = 1
 
 
 def _nodes(systems: list[System], ports: list[Port], node_guids: Mapping[str, str]) -> dict[str, Node]:
@@ -59,6 +80,7 @@ def _nodes(systems: list[System], ports: list[Port], node_guids: Mapping[str, st
                 node["description"] = f"MF0;{name}:{system and system['model']}/{chip}" if chip else name
                 node["lid"] = port["lid"]
                 node["model"], node["firmware"] = (system["model"], system["firmware"]) if system else (None, None)
+                node["device_id"] = _CHIPS.get((node["model"] or "").removeprefix("M")[:4])
             else:
                 node["description"] = re.sub(r":[0-9]+$", "", said).replace(":", " ")
                 node["host"], node["ports"] = model.host_of(node["description"]), []

@@ -54,9 +54,13 @@ class Names:
 
     def find(self, *names: str) -> dict[str, None]:
         """The GUIDs that the first known name fits, in order."""
-        for name in map(_key, names):
+        for written in names:
+            name = _key(written)
             if name in self._known:
                 return self._known[name]
+            # UFM knows `MF0;leaf1:MQM8700/U1` only as leaf1.
+            if ";" in written and (label := _key(model.switch_label(written) or "")) in self._known and label:
+                return self._known[label]
             host, _space, adapter = re.sub(r"[/:](?=\w[\w-]*$)", " ", name).partition(" ")
             for spelt in (guid_in(name), f"{host} {adapter}", f"{host.partition('.')[0]} {adapter}"):
                 if spelt and spelt.strip() in self._known:

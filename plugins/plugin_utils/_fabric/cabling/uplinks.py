@@ -50,7 +50,8 @@ class Uplinks:
         island = model.islands(self.wiring.fabric)
         kinds: dict[tuple[str, int, str | None], dict[str, frozenset[str]]] = defaultdict(dict)
         for guid, counts in self._counts.items():
-            kinds[island[guid], self._tier[guid], self.wiring.nodes[guid]["device_id"]][guid] = frozenset(counts)
+            switch = self.wiring.nodes[guid]
+            kinds[island[guid], self._tier[guid], switch["device_id"] or switch.get("model")][guid] = frozenset(counts)
         for kind in kinds.values():
             groups = likeness.groups(kind)
             for group in groups:

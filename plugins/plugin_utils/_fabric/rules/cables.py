@@ -69,7 +69,12 @@ def _rate(link: Link) -> float:
 
 def _slow(subnet: Subnet) -> Iterator[tuple[Link, str]]:
     reasons: dict[int, str] = {}
-    models = {node["guid"]: node["device_id"] for node in model.nodes(subnet.fabric)}
+    # UFM tells no adapter's model, but the speeds that it offers.
+    offers = {guid: " ".join(each["supported_speeds"]) for (guid, _port), each in subnet.abilities.items()}
+    models = {
+        node["guid"]: node["device_id"] or node.get("model", offers.get(node["guid"]))
+        for node in model.nodes(subnet.fabric)
+    }
     # An aggregation node's link is inside its switch.
     links = [
         link
