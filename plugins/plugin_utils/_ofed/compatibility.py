@@ -13,10 +13,12 @@ from .types import Context
 def answers(context: Context, stack: str) -> list[str]:
     """A line for each kind of card. One that is known not to work is refused instead."""
     want, lines = context.settings["ofed"], []
+    # A row that names no stack holds for the old one too, and must not stand in the way of the run that repairs it.
+    site = [row for row in context.common["compatibility"] if row["stack"]]
     for model, running in dict.fromkeys((card.model, card.firmware) for card in hardware.cards(context.facts)):
         # Which firmware the installer brings shows only afterwards.
         firmware = None if want["update_firmware"] else running
-        answer = judge(Versions(stack, want["version"], model, firmware), context.common["compatibility"])
+        answer = judge(Versions(stack, want["version"], model, firmware), site)
         card = (model or "an adapter") + (f" on firmware {firmware}" if firmware else "")
         line = f"{releases.title(stack, want['version'])} with {card}: {answer.text()}"
         line += f", says {answer.source}" if answer.source else ""

@@ -58,6 +58,9 @@ def _fits(row: Row, versions: Versions, key: str) -> bool:
     value = getattr(versions, key)
     if not wanted or not value:
         return not wanted
+    if key.endswith("_firmware"):
+        # The first field stands for the chip: 20.43 of a ConnectX-6 is not older than 28.39 of a ConnectX-7.
+        wanted = [each for each in wanted if len(numbers(each)) == 1 or numbers(each)[:1] == numbers(value)[:1]]
     return value in wanted if key in ("stack", "adapter") else any(matches(each, value) for each in wanted)
 
 

@@ -14,11 +14,12 @@ rows:
     driver: ">=2.10"
     adapter: ConnectX-4
     source: https://docs.nvidia.com/doca/archive/2-9-2/Changes+and+New+Features
+  # 2.9.0 is left out: it has a build for ConnectX-8, 2.9.0_CX8.
   - status: broken
     stack: doca
-    driver: "2.9"
+    driver: ["2.9.1", "2.9.2", "2.9.3", "2.9.4"]
     adapter: ConnectX-8
-    source: https://docs.nvidia.com/doca/archive/2-9-2/Changes+and+New+Features
+    source: https://docs.nvidia.com/doca/archive/2-9-4/Changes+and+New+Features
 
   # The firmware that a release of DOCA is bundled with.
   - status: tested

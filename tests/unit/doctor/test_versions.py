@@ -330,3 +330,19 @@ def test_extended_speeds_that_are_turned_off():
 def test_nothing_is_asked_after_the_deadline_and_all_before_it():
     assert queries.ask(range(1, 99), str, until=0) == {}
     assert len(queries.ask(range(1, 99), str, until=float("inf"))) == 98
+
+
+def test_the_release_that_has_a_build_for_connectx_8_is_not_refused():
+    assert judge(Versions("doca", "2.9.0", "ConnectX-8")).status == "unknown"
+
+
+@pytest.mark.parametrize("key", ["adapter_firmware", "switch_firmware"])
+def test_firmware_is_compared_only_with_that_of_the_same_chip(key):
+    site = rows.parse([{"status": "broken", key: ["<28.39", ">20.40"]}])
+    broken = {"16.35.4030": False, "20.39.1": False, "20.43.1": True, "28.38.1": True, "28.39.1": False, "?": False}
+    assert {each: judge(Versions(**{key: each}), site).status == "broken" for each in broken} == broken
+
+
+def test_firmware_that_is_bad_with_any_driver_refuses_no_driver_change():
+    row = {"status": "broken", "adapter_firmware": "20.35"}
+    assert stack_change(mlnx(ib_compatibility=[row], ofed_allow_switch=True))["refused"] == ""
