@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from statistics import median_high, median_low
 
@@ -21,6 +21,7 @@ class Evidence:
     def __init__(self, rails: list[Rail], pairs: list[Pair], options: Options) -> None:
         self._options = options
         self.pairs = [pair for pair in pairs if pair.ran]
+        self._at_once = Counter((pair.round, side, pair.end(side).host) for pair in pairs for side in SIDES)
         full = [pair for pair in self.pairs if pair.share == 1]
         # Each sender counts with its best result, so that one bad receiver lowers nobody's bar.
         self._usual_gbps = _usual(full, lambda pair: pair.capacity, lambda pair: pair.gbps, max, median_high)
@@ -45,6 +46,9 @@ class Evidence:
         floor = self._options["min_gbps"]
         floor = self._options["rate_share"] * pair.capacity if floor is None else floor
         usual = self._usual_gbps.get(pair.capacity, 0) if pair.share == 1 else 0
+        if pair.capacity and any(self._at_once[pair.round, side, pair.end(side).host] > 1 for side in SIDES):
+            # Peers get more than their capacity while a port that shares their slot or their cable is idle.
+            usual = min(usual, pair.capacity)
         return max(floor * pair.share, usual * self._options["peer_share"])
 
     def most_usec(self, pair: Pair) -> float:

@@ -88,6 +88,20 @@ def test_the_floor_and_the_peers_each_judge_alone():
     assert len(failed(accept(cluster(8), lambda pair: {"latency": 11}))) == 8
 
 
+@pytest.mark.parametrize("slow", [[], ["cn0005"]])
+def test_ports_that_share_a_slot_are_not_held_to_peers_that_had_theirs_alone(slow):
+    fleet = cluster(9, 4, 2)
+    run = ready(fleet)
+    run.layout.rails = [replace(rail, capacity=113.4) for rail in run.layout.rails]
+
+    def measure(pair):
+        others = [each for each in run.rounds[-1].pairs if each is not pair]
+        shared = any(each.end(side).host == pair.end(side).host for each in others for side in WAYS[2])
+        return {"bandwidth": pair.share * (80 if pair.sender.host in slow else 110 if shared else 194)}
+
+    assert failed(result(play(run, measure), fleet)) == slow
+
+
 def test_a_host_that_is_slow_only_under_the_full_load_does_not_pass():
     accepted = accept(cluster(8), lambda pair: {"bandwidth": 90} if pair.round < 3 and "cn0002" in str(pair) else None)
     assert {fault[0] for fault in faults(accepted)} == {"accept-pair-failed"}
