@@ -32,7 +32,7 @@ class Evidence:
             (pair.end(side), side)
             for pair in full
             for side in SIDES
-            if pair not in self.shortfalls and pair.end(OTHER[side]).rate >= self.provable[pair.end(side)]
+            if pair not in self.shortfalls and pair.end(OTHER[side]).capacity >= self.provable[pair.end(side)]
         }
         self.failures: dict[Role, list[Pair]] = defaultdict(list)
         for pair in self.shortfalls:
@@ -101,10 +101,11 @@ def _usual(
 
 
 def _provable(rails: list[Rail]) -> dict[Rail, float]:
-    """A port's own rate, or the best that another host on its subnet has."""
+    """A port's own capacity, or the best that another host on its subnet has."""
     found = {}
     for subnet in grouped(rails, lambda rail: rail.subnet).values():
-        best = max(subnet, key=lambda rail: rail.rate)
-        second = max((rail.rate for rail in subnet if rail.host != best.host), default=0)
-        found.update({rail: min(rail.rate, second if rail.host == best.host else best.rate) for rail in subnet})
+        best = max(subnet, key=lambda rail: rail.capacity)
+        second = max((rail.capacity for rail in subnet if rail.host != best.host), default=0)
+        for rail in subnet:
+            found[rail] = min(rail.capacity, second if rail.host == best.host else best.capacity)
     return found

@@ -33,7 +33,7 @@ class _Matcher:
         self._open = [role for role in roles if evidence.is_open(role)]
         self._pools: dict[Hashable, deque[Rail]] = defaultdict(deque)
         for rail, side in (role for role in roles if role not in evidence.guilty):
-            for place in (("leaf", rail.leaf), ("rate", rail.rate), None):
+            for place in (("leaf", rail.leaf), ("capacity", rail.capacity), None):
                 self._pools[rail.subnet, place, side, (rail, side) in evidence.proven].append(rail)
         self._mates = {key: list(islice(pool, 2 * REACH)) for key, pool in self._pools.items()}
 
@@ -55,7 +55,7 @@ class _Matcher:
         rail, side = role
         # Two ports that have never failed prove each other in one test.
         kinds = (True, False) if self._failures(role) else (False, True)
-        for place in (("leaf", rail.leaf), ("rate", rail.rate), None):
+        for place in (("leaf", rail.leaf), ("capacity", rail.capacity), None):
             keys = {proven: (rail.subnet, place, OTHER[side], proven) for proven in kinds}
             fit = [each for key in keys.values() for each in self._free(key) if self._fits(role, each)]
             fit = [each for each in fit if self._has_room(role, each)]
@@ -68,7 +68,7 @@ class _Matcher:
 
     def _fits(self, role: Role, partner: Rail) -> bool:
         rail, other = role[0], (partner, OTHER[role[1]])
-        if partner.host == rail.host or partner.rate < self._evidence.provable[rail]:
+        if partner.host == rail.host or partner.capacity < self._evidence.provable[rail]:
             return False
         hopeful = max(self._failures(role), self._failures(other)) < ENOUGH_FAILURES
         return other in self._evidence.proven or (hopeful and _couple(role, partner) not in self._failed)

@@ -102,6 +102,15 @@ def test_ports_that_share_a_slot_are_not_held_to_peers_that_had_theirs_alone(slo
     assert failed(result(play(run, measure), fleet)) == slow
 
 
+@pytest.mark.parametrize("slow", [[], ["cn0002"]])
+def test_a_partner_whose_slot_is_narrower_than_its_link_proves_no_faster_port(slow):
+    fleet = cluster(8)
+    run = ready(fleet)
+    run.layout.rails[4:] = [replace(rail, capacity=113.4) for rail in run.layout.rails[4:]]
+    play(run, planted({f"{host} mlx5_0/1": (WAYS[2], {"bandwidth": 110}) for host in slow}))
+    assert faults(result(run, fleet)) == [("accept-port-failed", host, "mlx5_0/1") for host in slow]
+
+
 def test_a_host_that_is_slow_only_under_the_full_load_does_not_pass():
     accepted = accept(cluster(8), lambda pair: {"bandwidth": 90} if pair.round < 3 and "cn0002" in str(pair) else None)
     assert {fault[0] for fault in faults(accepted)} == {"accept-pair-failed"}
