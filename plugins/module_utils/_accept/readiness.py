@@ -17,6 +17,8 @@ from .._typing import TypedDict
 from .perftest import BANDWIDTH, PROGRAMS
 
 SLURM_PATIENCE = 30
+# The kernel keeps this much of a program's name.
+NAME_LENGTH = 15
 
 
 class Idleness(TypedDict):
@@ -59,10 +61,11 @@ def busy(host: Host, idleness: Idleness) -> str:
             return str(error)
         if work:
             return f"Slurm has {work} here"
+    ignored = {name[:NAME_LENGTH] for name in idleness["ignore"]}
     users = [
         f"{each['name']} (pid {each['pid']})"
         for each in holders.collect(host, [])
-        if each["pid"] and "/uverbs" in each["detail"] and not (each["service"] or each["name"] in idleness["ignore"])
+        if each["pid"] and "/uverbs" in each["detail"] and not (each["service"] or each["name"] in ignored)
     ]
     return f"an adapter is in use by {', '.join(users[:3])}" if users else ""
 

@@ -94,6 +94,7 @@ def test_the_command_runs_near_its_adapter_and_only_bandwidth_uses_the_gpu(tmp_p
         ("python3", "uverbs1", True),
         ("opensm", "uverbs1", False),
         ("mmfsd", "uverbs1", False),
+        ("storage-gateway", "uverbs1", False),
         ("exporter", "umad0", False),
     ],
 )
@@ -103,7 +104,7 @@ def test_a_program_with_an_adapter_open_is_a_job(tmp_path, name, node, busy):
     tree.write("/proc/77/comm", name)
     tree.path("/proc/77/fd").mkdir()
     tree.path("/proc/77/fd/5").symlink_to(f"/dev/infiniband/{node}")
-    said = readiness.busy(tree.host(), IDLE | {"ignore": ["mmfsd"]})
+    said = readiness.busy(tree.host(), IDLE | {"ignore": ["mmfsd", "storage-gateway-daemon"]})
     assert said == ("an adapter is in use by python3 (pid 77)" if busy else "")
 
 
