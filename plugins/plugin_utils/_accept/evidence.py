@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from statistics import median_high, median_low
 
@@ -21,6 +21,7 @@ class Evidence:
     def __init__(self, rails: list[Rail], pairs: list[Pair], options: Options) -> None:
         self._options = options
         self.pairs = [pair for pair in pairs if pair.ran]
+        self._at_once = Counter((pair.round, side, pair.end(side).host) for pair in pairs for side in SIDES)
         full = [pair for pair in self.pairs if pair.share == 1]
         # Each sender counts with its best result, so that one bad receiver lowers nobody's bar.
         self._usual_gbps = _usual(full, lambda pair: pair.capacity, lambda pair: pair.gbps, max, median_high)
@@ -31,7 +32,7 @@ class Evidence:
             (pair.end(side), side)
             for pair in full
             for side in SIDES
-            if pair not in self.shortfalls and pair.end(OTHER[side]).rate >= self.provable[pair.end(side)]
+            if pair not in self.shortfalls and pair.end(OTHER[side]).capacity >= self.provable[pair.end(side)]
         }
         self.failures: dict[Role, list[Pair]] = defaultdict(list)
         for pair in self.shortfalls:
@@ -45,6 +46,9 @@ class Evidence:
         floor = self._options["min_gbps"]
         floor = self._options["rate_share"] * pair.capacity if floor is None else floor
         usual = self._usual_gbps.get(pair.capacity, 0) if pair.share == 1 else 0
+        if pair.capacity and any(self._at_once[pair.round, side, pair.end(side).host] > 1 for side in SIDES):
+            # Peers get more than their capacity while a port that shares their slot or their cable is idle.
+            usual = min(usual, pair.capacity)
         return max(floor * pair.share, usual * self._options["peer_share"])
 
     def most_usec(self, pair: Pair) -> float:
@@ -97,10 +101,11 @@ def _usual(
 
 
 def _provable(rails: list[Rail]) -> dict[Rail, float]:
-    """A port's own rate, or the best that another host on its subnet has."""
+    """A port's own capacity, or the best that another host on its subnet has."""
     found = {}
     for subnet in grouped(rails, lambda rail: rail.subnet).values():
-        best = max(subnet, key=lambda rail: rail.rate)
-        second = max((rail.rate for rail in subnet if rail.host != best.host), default=0)
-        found.update({rail: min(rail.rate, second if rail.host == best.host else best.rate) for rail in subnet})
+        best = max(subnet, key=lambda rail: rail.capacity)
+        second = max((rail.capacity for rail in subnet if rail.host != best.host), default=0)
+        for rail in subnet:
+            found[rail] = min(rail.capacity, second if rail.host == best.host else best.capacity)
     return found
