@@ -56,7 +56,8 @@ os._exit(status)
 @functools.cache
 def sources() -> probe.Sources:
     """All that roles share, with every rule and fact. None of it may import another role's package."""
-    others = {"_registry.py", *(f"_{role}" for role in ROLES if role != "ib_check")}
+    # UFM's client needs Ansible.
+    others = {"_registry.py", "_ufm_api", *(f"_{role}" for role in ROLES if role != "ib_check")}
     found = probe.read(Host(), str(COLLECTION / "plugins/module_utils"))
     return {"__init__.py": "", **{path: text for path, text in found.items() if path.partition("/")[0] not in others}}
 

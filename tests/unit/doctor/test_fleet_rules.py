@@ -37,7 +37,9 @@ def test_every_finding_is_tested_and_documented():
     directory = Path(__file__).parent
     tests = Path(__file__).read_text() + (directory / "test_traffic.py").read_text()
     tests += "".join(file.read_text() for file in directory.glob("test_cabling_*.py"))
-    tests += (directory / "test_versions.py").read_text()
+    tests += (directory / "test_versions.py").read_text() + (
+        directory / "../network/test_ufm_partitions.py"
+    ).read_text()
     guide = (directory.parents[2] / "docs/fabric.md").read_text()
     assert [kind.id for kind in kinds(engine.RULES) if f'"{kind.id}"' not in tests or f"`{kind.id}`" not in guide] == []
 
