@@ -85,7 +85,7 @@ def sources(text: str) -> List[Source]:
         if not bare:
             continue
         name = _pair(bare.partition(":")[0].split(",")[0])[0]
-        ((key, _rule),) = parse(piece).items()
+        (key,) = list(parse(piece))
         key = keys.setdefault(name, key) if not key.startswith("0x") else key
         keys.setdefault(name, key)
         ending = "" if bare.endswith(";") else "\n    NONE;"

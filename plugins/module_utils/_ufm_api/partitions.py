@@ -181,7 +181,8 @@ def _set_whole(client: Client, now: Partition, wanted: Partition, head: Dict[str
             "change the index0 of some members. Change the membership in UFM."
         )
     if any(now["members"][guid] != member for guid, member in members):
-        lists = {"guids": [guid[2:] for guid, _ in members], "memberships": [each["membership"] for _, each in members]}
+        words = {guid[2:]: member["membership"] for guid, member in members}
+        lists = {"guids": list(words), "memberships": list(words.values())}
         client.send("PUT", RESOURCE, {**head, **lists, "index0": index0.pop()})
 
 

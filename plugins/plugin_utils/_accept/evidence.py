@@ -53,7 +53,7 @@ class Evidence:
 
     def most_usec(self, pair: Pair) -> float:
         """A pair within a leaf has no right to be slower than those that cross the spines."""
-        likes = (self._usual_usec.get((pair.capacity, crosses)) for crosses in {pair.crosses, True})
+        likes = (self._usual_usec.get((pair.capacity, crosses)) for crosses in (pair.crosses, True))
         return min([self._options["max_latency"], *(each * self._options["latency_factor"] for each in likes if each)])
 
     def _shortfall(self, pair: Pair) -> str | None:

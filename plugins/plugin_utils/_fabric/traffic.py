@@ -178,7 +178,7 @@ def _rate(member: Member, pair: functions.Pair) -> float | None:
     """Each slot of a Socket Direct card is built to carry its share of the link."""
     cable, rate = pair[1].get("fabric_port") or functions.place(*pair), pair[1]["rate_gbps"]
     halves = sum(
-        port["fabric_port"] == cable for _, port in functions.having(member.devices(), functions.SOCKET_DIRECT)
+        port["fabric_port"] == cable for _device, port in functions.having(member.devices(), functions.SOCKET_DIRECT)
     )
     return rate / (halves + 1) if rate and halves else rate
 

@@ -57,7 +57,7 @@ def odd_switches(fleet: Fleet) -> Iterator[tuple[Node, str]]:
     for group in groups.values():
         ((usual, number),) = Counter(version for _switch, version in group).most_common(1)
         if number * 2 > len(group):
-            like = next(switch for switch, version in group if version == usual)
+            like = {version: switch for switch, version in reversed(group)}[usual]
             share = f"{number} of {len(group)} {hardware.switch_model(like) or 'like it'} have {like['firmware']}"
             yield from ((switch, share) for switch, version in group if version != usual)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
-from .._core import context as core
+from .._core import context as core  # pylint: disable=unused-import
 from .._core import published, steps
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
+from ...module_utils._findings.node import Expect
 from ...module_utils._ib_check.probe import LIBRARIES, Probe
 from .._core import context as core
 from .._core import published, roles, steps
@@ -100,10 +101,9 @@ def _files(context: Context) -> dict[str, str]:
     if re.search(r"\s", python):
         reason = "no script can name an interpreter with a space in its path"
         context.refuse("ansible_python_interpreter", python, reason, "Name another Python, 3.6 or later")
-    assert expects
     launcher = program.launcher(
         python,
-        expects(context),
+        expects(context) if expects else Expect(),
         {
             "expect": None,
             "ask_manager": own["ask_manager"],

@@ -10,7 +10,7 @@ from ...module_utils._facts.functions import DATA
 from ...module_utils._findings.diagnosis import diagnose
 from ...module_utils._findings.finding import Finding
 from ...module_utils._findings.node import Declared, Expect, Node, addresses
-from .._core import context as core
+from .._core import context as core  # pylint: disable=unused-import
 from .._core import expect, published, steps, values
 from .._core.context import Cluster, Description, Request, Role
 from .._core.inputs import Inputs

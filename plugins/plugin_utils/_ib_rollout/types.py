@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
 
-from .._core import context, published, steps
+from .._core import context, published, steps  # pylint: disable=unused-import
 
 if TYPE_CHECKING:
     from ...module_utils._ib_rollout.probe import Probe

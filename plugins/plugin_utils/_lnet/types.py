@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
-from .._core import context, published
+from .._core import context, published  # pylint: disable=unused-import
 
 if TYPE_CHECKING:
     from ...module_utils._lnet.probe import Probe

@@ -11,7 +11,7 @@ from ...module_utils._kmod.names import TITLES, rdma_driver
 from ...module_utils._mpss import catalog, micctrl, state
 from ...module_utils._stack import catalog as stack_catalog
 from ...module_utils._stack import risks
-from .._core import context as core
+from .._core import context as core  # pylint: disable=unused-import
 from .._core import steps
 from .._core.context import Request, Role
 from .._core.media import Staged, file_name, is_url, on_controller

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias
 
-from .._core import context, published, steps
+from .._core import context, published, steps  # pylint: disable=unused-import
 from .._core.media import Staged
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
-from .._core import context as core
+from .._core import context as core  # pylint: disable=unused-import
 from .._core import published, steps, values
 from .._core.context import Request, Role
 from .._core.inputs import Inputs

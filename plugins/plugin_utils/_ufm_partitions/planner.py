@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from .._core import context as core
+from .._core import context as core  # pylint: disable=unused-import
 from .._core import published, values
 from .._core.context import Cluster, Description, Request, Role
 from .._core.inputs import Inputs

@@ -150,7 +150,7 @@ def _unplanned(plan: Plan, cables: list[Cable]) -> Iterator[Found]:
     kinds = {wiring.is_switch(b[0]) for _a, b in plan.cables}
     outside: dict[str, list[Cable]] = defaultdict(list)
     for cable in cables:
-        (a, _), (b, _) = cable
+        (a, _port), (b, _port) = cable
         chassis = {model.chassis(wiring.nodes[guid]["description"]) for guid in (a, b)}
         if len(chassis) == 1 and None not in chassis:
             continue
