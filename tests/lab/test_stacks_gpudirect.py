@@ -69,8 +69,8 @@ def test_acs_and_the_module_now_and_at_boot_and_acs_restored(start_lab, tmp_path
     node.run("test -d /sys/module/nvidia_peermem")
     node.wait_for_port("ACTIVE")
     print(f"The rail was {first_name}, and is {assert_settings(node)} after the boot.")
-    again = lab.play("site.yml", inventory(True)).output
-    print(again)
+    again = lab.play("site.yml", inventory(True))
+    assert not any(again.changed.values()) and "infiniband.gpudirect" not in again.output, again.output
 
     shifted = node.run(f"{PROGRAM} {pci.OTHER_BRIDGE},{pci.GPU},0x1002", check=False)
     assert shifted.rc and "left alone" in shifted.stderr and acs(node) == cleared
@@ -85,4 +85,3 @@ def test_acs_and_the_module_now_and_at_boot_and_acs_restored(start_lab, tmp_path
     assert refused.rc and f"pci=disable_acs_redir={';'.join(BETWEEN)}" in refused.output, refused.output
     at_boot = node.run(f"sh -s {pci.GPU_BRIDGE},{pci.GPU},0x1002", check=False, stdin=program)
     assert at_boot.rc and "still on" in at_boot.stderr and acs(node) == before
-    assert "infiniband.gpudirect" not in again
