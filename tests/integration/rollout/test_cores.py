@@ -48,7 +48,10 @@ def test_a_rollout_with_a_missing_host_and_a_failure(core, python, tmp_path):
         assert (node, reason) == ("cn03", "ibstack: failed: Flash the firmware: the 'flash' chip is locked")
 
 
-def test_all_host_code_imports_on_python_3_6():
+def test_all_host_code_imports_on_python_3_6(tmp_path):
+    # UFM's client uses the module_utils that Ansible sends along.
+    [ansible] = cores.environment("2.16").parent.glob("lib/*/site-packages/ansible")
+    (tmp_path / "ansible").symlink_to(ansible)
     files = sorted(release.ROOT.glob("plugins/module_utils/**/*.py"))
     names = [".".join(file.relative_to(release.ROOT).with_suffix("").parts) for file in files]
     modules = [str(file) for file in release.ROOT.glob("plugins/modules/*.py")]
@@ -56,7 +59,7 @@ def test_all_host_code_imports_on_python_3_6():
         f"import importlib\nfor name in {names}: importlib.import_module(name)\n"
         f"for file in {modules}: compile(open(file, 'rb').read(), file, 'exec')"
     )
-    status, output = release.run(cores.python("3.6"), "-B", "-c", script, cwd=release.ROOT)
+    status, output = release.run(cores.python("3.6"), "-B", "-c", script, cwd=release.ROOT, PYTHONPATH=str(tmp_path))
     assert status == 0, output
 
 
