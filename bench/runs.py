@@ -1,4 +1,4 @@
-"""Playbooks against the floor, over ssh with pipelining: python -m bench.runs [lab] [names] [serial] [scale]."""
+"""Playbooks against the floor, over ssh with pipelining: python -m bench.runs [lab] [names] [serial] [plain] [scale]."""
 
 from __future__ import annotations
 
@@ -33,9 +33,7 @@ def compare(label: str, *inventories: Path, doctor: bool = False) -> None:
     line += f"wall time, {site.cpu / floor.cpu:.2f}x the CPU, {site.tasks} tasks"
     if doctor:
         line += f"; doctor.yml {median('playbooks/doctor.yml', *inventories).wall / floor.wall:.1f}x the floor"
-    play(PLAIN, *inventories)
-    plain = median(PLAIN, *inventories, runs=1).wall
-    print(f"{line}; the plain playbook {plain / site.wall:.1f}x site.yml", flush=True)
+    print(line, flush=True)
 
 
 def lab() -> None:
@@ -74,15 +72,25 @@ def names() -> None:
     """Enough hosts for the controller's cost to show."""
     for rails in (1, 8):
         with container() as cluster:
+            play("site.yml", many_names(cluster, 1, rails))
+            compare(f"20 names, {rails} rail(s)", many_names(cluster, 20, rails))
+
+
+def plain() -> None:
+    """Against a playbook of one task for each step, and under other settings of Ansible."""
+    for rails in (1, 8):
+        with container() as cluster:
             for playbook in (PLAIN, "site.yml"):
                 play(playbook, many_names(cluster, 1, rails))
             inventory = many_names(cluster, 20, rails)
-            compare(f"20 names, {rails} rail(s)", inventory)
+            shipped = median("site.yml", inventory).wall
+            play(PLAIN, inventory)
+            ratio = median(PLAIN, inventory, runs=1).wall / shipped
+            print(f"20 names, {rails} rail(s): the plain playbook takes {ratio:.1f}x site.yml", flush=True)
             if rails == 1:
                 # It takes the plain playbook's files over, which shows that Mitogen can change a host.
                 if not play("site.yml", many_names(cluster, 1, rails), **MITOGEN).changed:
                     raise RuntimeError("site.yml changed nothing under Mitogen")
-                shipped = median("site.yml", inventory).wall
                 for label, settings in VARIANTS.items():
                     ratio = median("site.yml", inventory, **settings).wall / shipped
                     print(f"20 names, 1 rail: with {label} site.yml takes {ratio:.2f}x the time", flush=True)
@@ -109,6 +117,6 @@ def serial() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"lab": lab, "names": names, "serial": serial, "scale": scale}
+    parts = {"lab": lab, "names": names, "serial": serial, "plain": plain, "scale": scale}
     for part in sys.argv[1:] or parts:
         parts[part]()
