@@ -1,4 +1,4 @@
-"""Playbooks against the floor, over ssh with pipelining: python -m bench.runs [lab] [names] [serial] [plain] [scale]."""
+"""Playbooks against the floor, over ssh: python -m bench.runs [lab] [names] [serial] [plain] [scale]."""
 
 from __future__ import annotations
 

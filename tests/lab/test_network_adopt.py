@@ -43,7 +43,8 @@ def lost(node):
     return sorted(set(range(1, max(answered))) - answered)
 
 
-@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("restart", [False, True])
 def test_adopt_then_site_changes_nothing_that_runs_and_a_new_partition_keeps_the_old(lab, tmp_path, restart):
     one, two = lab["node1"], lab["node2"]
     lab.each(lambda node: node.run("modprobe --all ib_umad ib_ipoib; udevadm settle"))

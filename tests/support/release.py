@@ -58,3 +58,8 @@ def run(*argv, cwd, **extra):
         check=False,
     )
     return done.returncode, done.stdout
+
+
+def python_output(code):
+    """Of a fresh interpreter that can import the collection."""
+    return subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "collections", text=True)

@@ -1,8 +1,5 @@
 """What the reports make of miscabling: the work list, Slurm's topology and cabling.csv."""
 
-import subprocess
-import sys
-
 from ansible_collections.ibstack.infiniband.plugins.filter.ib_fabric import ib_fabric
 from ansible_collections.ibstack.infiniband.plugins.filter.slurm_topology import slurm_topology
 from ansible_collections.ibstack.infiniband.plugins.plugin_utils._fabric import engine
@@ -12,6 +9,7 @@ from ansible_collections.ibstack.infiniband.plugins.plugin_utils._report import 
 
 from tests.support.cabling import as_csv, checked, railed, swap
 from tests.support.fabrics import fat_tree
+from tests.support.release import python_output
 
 
 def report_of(cluster):
@@ -101,6 +99,6 @@ def test_todays_cabling_never_replaces_the_plan(tmp_path):
 
 def test_the_summary_of_site_yml_loads_nothing_that_only_the_doctor_needs():
     code = "import sys, ansible_collections.ibstack.infiniband.plugins.action._ib_summary; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    loaded = python_output(code)
     assert "_fabric.rules.run" in loaded
     assert [name for name in ("_fabric.cabling", "_fabric.engine", "_report.page") if name in loaded] == []

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -24,6 +22,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.fabrics import fat_tree, fleet
+from tests.support.release import python_output
 from tests.unit.stacks.test_ofed_plan import card, kernel, mlnx
 from tests.unit.stacks.test_ofed_plan import plan as plan_stack
 
@@ -244,7 +243,7 @@ def test_site_yml_imports_none_of_this():
         "from ansible_collections.ibstack.infiniband.plugins.plugin_utils._core import inputs, variables;"
         "variables.settings_of(inputs.Inputs('cn1', {})); print(*sys.modules)"
     )
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    loaded = python_output(code)
     assert (
         re.findall(r"ibstack\S*(?:versions|compatibility|held|abilities|firmware\.|switch_firmware)\S*", loaded) == []
     )

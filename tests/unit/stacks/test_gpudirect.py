@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 from ansible_collections.ibstack.infiniband.plugins.module_utils._facts.observation import observe
@@ -25,6 +24,7 @@ from hypothesis import strategies as st
 
 from tests.support import gpus, plans, stack_trees
 from tests.support.plans import views
+from tests.support.release import python_output
 from tests.support.stack_trees import INBOX_CORE, NEWER, RELEASE
 from tests.support.sysfs import NO_CABLE, NO_MANAGER, Tree
 
@@ -98,7 +98,7 @@ def test_a_host_outside_the_group_has_no_step_no_probe_and_no_import(one):
     assert context_of(one, member=False).probe is None
     package = planner.__package__
     code = f"import sys, {package}.planner; print(*(name for name in sys.modules if '._gpudirect.' in name))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [f"{package}.planner"]
+    assert python_output(code).split() == [f"{package}.planner"]
 
 
 def test_only_the_compute_rails_are_written_and_once(tree):
