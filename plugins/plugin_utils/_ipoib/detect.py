@@ -17,9 +17,14 @@ from .types import Context
 class Backend(Protocol):
     """A module of `backends/`."""
 
-    def usable(self, context: Context) -> bool: ...
-    def driver(self, context: Context) -> str: ...
-    def files(self, links: list[Link], context: Context) -> Files: ...
+    def usable(self, context: Context) -> bool:
+        """Whether it runs the network on this host."""
+
+    def driver(self, context: Context) -> str:
+        """The program that reads its files there."""
+
+    def files(self, links: list[Link], context: Context) -> Files:
+        """The files that define these interfaces."""
 
 
 BACKENDS: dict[str, Backend] = {

@@ -39,6 +39,17 @@ def home_with_pip(core):
     return str(home)
 
 
+def waive_dropped_rules(installed):
+    """2.16 takes a leading underscore for a deprecation, and wants each __init__.py empty. 2.19 does neither."""
+    underscored = [*installed.glob("plugins/modules/_*.py"), *installed.glob("plugins/lookup/_*.py")]
+    filled = [file for file in installed.glob("plugins/module_utils/**/__init__.py") if file.stat().st_size]
+    waived = dict.fromkeys(underscored, "validate-modules:collections-no-underscore-on-deprecation")
+    waived |= dict.fromkeys(filled, "empty-init!skip")
+    (installed / "tests/sanity").mkdir()
+    lines = [f"{file.relative_to(installed)} {rule}\n" for file, rule in waived.items()]
+    (installed / "tests/sanity/ignore-2.16.txt").write_text("".join(lines))
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("core", cores.CORES)
 def test_ansible_test_sanity(core, tarball, tmp_path):
@@ -49,6 +60,7 @@ def test_ansible_test_sanity(core, tarball, tmp_path):
     versions = [cores.CORES[core][1]]
     path = cores.path_for(core)
     if core == "2.16":
+        waive_dropped_rules(installed)
         versions.append("3.6")
         path += f":{cores.python('3.6').parent}"
     for version in versions:
