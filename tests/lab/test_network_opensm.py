@@ -128,7 +128,7 @@ def test_two_subnets_a_failed_restart_and_a_move(start_lab):
     ports = ["ib0", {"port": "ib1", "subnet_prefix": "0xfe80000000000001"}]
     wanted = {"opensm_ports": ports, "opensm_options": QUICK}
 
-    lab.play(PLAY, inventory(["node1"], **wanted))
+    lab.play(PLAY, inventory(["node1"], **wanted, opensm_allow_restart=True))
     assert two.run("cat /sys/class/infiniband/soft1/ports/1/gids/0").stdout.startswith("fe80:0000:0000:0001")
     assert len(one.run("pgrep -x opensm").stdout.split()) == 2
 
