@@ -66,6 +66,6 @@ def test_all_host_code_imports_on_python_3_6(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize("core", ["2.16", "newest"])
 def test_the_unit_tests(core):
-    path = cores.path_for(core, "pytest", "hypothesis")
+    path = cores.path_for(core, "pytest", "hypothesis", "mypy", "types-netaddr", "types-pyyaml")
     status, output = release.run("python", "-m", "pytest", "-q", "-m", "not long", cwd=release.ROOT, PATH=path)
     assert status == 0, output[-5000:]
